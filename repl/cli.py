@@ -3,108 +3,15 @@
 from __future__ import annotations
 
 import argparse
-import math
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from collections.abc import Sequence
+from typing import NoReturn
+
+from repl.arguments import parser
 
 INTERRUPTED = 130
-
-
-def _number(kind: type, wanted: str, holds: Callable[[Any], bool]) -> Callable[[str], Any]:
-    def parse(text: str) -> Any:
-        try:
-            if holds(value := kind(text)):
-                return value
-        except ValueError:
-            pass
-        raise argparse.ArgumentTypeError(f"expected {wanted}, not {text!r}")
-
-    return parse
-
-
-_NATURAL = _number(int, "a whole number from 0 up", lambda x: x >= 0)
-_POSITIVE = _number(int, "a whole number from 1 up", lambda x: x > 0)
-_SECONDS = _number(float, "a number above 0", lambda x: 0 < x < math.inf)
-_SHARE = _number(float, "a share from 0 up to, but not, 1", lambda x: 0 <= x < 1)
-
-
-def _parser() -> argparse.ArgumentParser:
-    running = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
-    flag = running.add_argument
-    flag("--seed", type=_NATURAL, help="seed every run, and Scheme's random numbers")
-    flag(
-        "--workers", type=_POSITIVE, metavar="N", help="processes for islands (default: every core)"
-    )
-    flag("--cluster", metavar="ADDRESS", help="run islands on this Dask scheduler's workers")
-    flag("--checkpoint", metavar="FILE", help="save to FILE as the run goes, and resume from it")
-    flag("--fold-case", action="store_true", help="read Scheme names as lower case")
-    flag("--quiet", action="store_true", help="show no progress")
-    reading = argparse.ArgumentParser(add_help=False)
-    reading.add_argument(
-        "--decimal", choices=".,", metavar="MARK", help="the decimal mark, if unclear"
-    )
-    reading.add_argument(
-        "--header", action=argparse.BooleanOptionalAction, help="whether there is one, if unclear"
-    )
-    parser = argparse.ArgumentParser(
-        prog="evoscheme",
-        description="Genetic programming in Scheme. With no command, start the REPL.",
-        parents=[running],
-    )
-    parser.add_argument("--version", action="store_true", help="show the version")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
-
-    def command(name: str, summary: str, *parents: argparse.ArgumentParser) -> Any:
-        return commands.add_parser(
-            name, help=summary, description=summary, parents=parents
-        ).add_argument
-
-    flag = command("run", "run a Scheme file", running)
-    flag("file", metavar="FILE.scm")
-    flag("arguments", nargs="*", help="for (command-line)")
-    flag = command("examples", "list the examples, or run one", running)
-    flag("name", nargs="?", metavar="NAME")
-    flag("--show", action="store_true", help="print its source instead")
-    flag = command("fit", "find a formula for one column of a table", running, reading)
-    flag("data", metavar="DATA")
-    flag("--target", required=True, metavar="COLUMN", help="its name or number, or 'last'")
-    flag("--seconds", type=_SECONDS, help="how long to search (default: 30)")
-    flag(
-        "--generations",
-        type=_NATURAL,
-        metavar="N",
-        help="search this long, whatever the clock says",
-    )
-    flag("--functions", nargs="+", metavar="NAMES", help='such as "+ - * %% sin"')
-    flag("--primitives", metavar="FILE.scm", help="definitions of your own functions")
-    flag(
-        "--ignore", action="extend", nargs="+", default=[], metavar="COLUMN", help="leave these out"
-    )
-    flag("--weights", metavar="COLUMN", help="how much each row counts")
-    flag("--loss", choices=["mse", "mae"], default="mse", help="squared or absolute errors")
-    flag("--classify", action="store_true", help="treat a numeric target as classes")
-    flag("--test-share", type=_SHARE, metavar="SHARE", help="rows to hold out (default: 0.25)")
-    flag(
-        "--islands",
-        type=_POSITIVE,
-        default=4,
-        metavar="N",
-        help="more can use more cores (default: 4)",
-    )
-    flag("--pick", metavar="SIZE", help="the front's best model within SIZE nodes, or 'line'")
-    flag("--output", metavar="MODEL.scm", help="save the model")
-    flag("--report", metavar="FILE.html", help="write a page with charts")
-    flag("--json", action="store_true", help="print one JSON object")
-    flag = command("predict", "apply a model to a table", reading)
-    flag("model", metavar="MODEL.scm")
-    flag("data", metavar="DATA")
-    flag = command("export", "translate a model")
-    flag("model", metavar="MODEL.scm")
-    flag("--to", required=True, type=str.lower, choices=["python", "c", "latex", "infix", "dot"])
-    return parser
 
 
 def _dispatch(options: argparse.Namespace) -> int:
@@ -113,7 +20,11 @@ def _dispatch(options: argparse.Namespace) -> int:
 
         print("evoscheme", version("evoscheme"))
         return 0
-    if options.command in ("fit", "predict", "export"):
+    if options.command == "fit":
+        from repl.fit import fit
+
+        return fit(options)
+    if options.command in ("predict", "export"):
         from repl import modelling
 
         return int(getattr(modelling, options.command)(options))
@@ -130,7 +41,7 @@ def execute(arguments: Sequence[str] | None = None) -> int:
     defaults = argparse.Namespace(
         seed=None, workers=None, cluster=None, checkpoint=None, fold_case=False, quiet=False
     )
-    options = _parser().parse_args(arguments, defaults)
+    options = parser().parse_args(arguments, defaults)
     try:
         from sexpr import Exit, SchemeError, report
 

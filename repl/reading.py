@@ -1,0 +1,35 @@
+"""What the commands on tables share: reading the file, and reporting its faults."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable
+
+import gp
+from gp.tables import Table, TableError, read_table
+from repl.progress import Notices
+from sexpr.errors import SchemeError
+
+NOTICES = Notices()
+
+
+def doing(scheme: gp.Interpreter, action: Callable[[], int]) -> int:
+    def attempt() -> int | BrokenPipeError:
+        try:
+            return action()
+        except TableError as error:
+            raise SchemeError("", str(error)) from None
+        except BrokenPipeError as closed:
+            return closed
+
+    outcome = scheme.do(attempt)
+    if isinstance(outcome, BrokenPipeError):
+        raise outcome
+    return outcome
+
+
+def table_for(options: argparse.Namespace) -> Table:
+    table = read_table(options.data, decimal=options.decimal, header=options.header)
+    for note in table.notes:
+        NOTICES.notice(note)
+    return table
