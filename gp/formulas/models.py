@@ -6,6 +6,7 @@ It is stored as one Scheme form, which is read as data. Its code runs only in th
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -202,3 +203,22 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         message = f"{path} is not a model: it should hold one (model ...) form"
         raise SchemeError("", message, kind="file")
     return parse_model(*forms[0])
+
+
+def is_model_file(path: str | os.PathLike[str]) -> bool:
+    """Whether the file holds a model, of any format, and no other code. Nothing in it is run."""
+    if not os.path.isfile(path):  # reading a pipe or a device could wait for ever
+        return False
+    try:
+        source = read_source(Path(path))
+        # This spares a large table from being parsed as Scheme.
+        if not re.search(r"[(\[]\s*model\b", source.text):
+            return False
+        forms = read_program(source)
+    except SchemeError:
+        return False
+    if len(forms) != 1:
+        return False
+    head, *clauses = unfold(forms[0][0])[0] or [None]
+    names = [clause.car for clause in clauses if isinstance(clause, Pair)]
+    return head is Symbol("model") and Symbol("version") in names
