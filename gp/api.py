@@ -6,7 +6,7 @@ import inspect
 import os
 import traceback
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gp import declarations, drawing, notation, results, runs, scoring, trials
 from gp.colonies.checkpoints import Checkpoint
@@ -32,9 +32,6 @@ from sexpr.exchange import python_procedure, run_in, to_python, to_scheme
 from sexpr.printer import write
 from sexpr.reader import read
 from sexpr.runtime import arity, invoke
-
-if TYPE_CHECKING:
-    from gp.tables import Table
 
 
 class Tree:
@@ -228,31 +225,21 @@ def _selector(function: Callable[..., Any]) -> Value:
     return procedure
 
 
-def _table(data: Any) -> Table:
-    from gp.tables import Table, read_table
-
-    if isinstance(data, str | os.PathLike):
-        return read_table(data)
-    if isinstance(data, Table):
-        return data
-    import numpy as np
-
-    return Table.from_columns({str(name): np.asarray(data[name]).tolist() for name in data})
-
-
 def regression(data: Any, column: str, metric: str = "sae", weights: str | None = None) -> Fitness:
     """`data` is a file's path, a DataFrame, or a mapping from names to columns."""
     from gp.fitness.regression import METRICS, Regression
+    from gp.tables import as_table
 
     if metric not in METRICS:
         raise ClauseError("fitness", f"the metric must be one of {', '.join(METRICS)}")
-    return Regression(_table(data), column, metric, weights)
+    return Regression(as_table(data), column, metric, weights)
 
 
 def classification(data: Any, column: str) -> Fitness:
     from gp.fitness.classification import Classification
+    from gp.tables import as_table
 
-    return Classification(_table(data), column)
+    return Classification(as_table(data), column)
 
 
 def truth_table(function: Callable[..., Any]) -> Fitness:

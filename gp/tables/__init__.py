@@ -5,8 +5,9 @@ table starts), `body` (its rows) and `columns` (cells to values, with `numerals`
 `reader` joins these steps, and `table` is the result.
 """
 
+from gp.tables.frames import as_table
 from gp.tables.messages import TableError
 from gp.tables.reader import read_table
 from gp.tables.table import Table
 
-__all__ = ["Table", "TableError", "read_table"]
+__all__ = ["Table", "TableError", "as_table", "read_table"]

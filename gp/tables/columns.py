@@ -4,8 +4,9 @@ What is wrong with a column is recorded as a `Fault` and not raised, since a col
 uses must not stop the rest of the table from being read.
 """
 
+import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Literal, NamedTuple
@@ -13,7 +14,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gp.tables.dates import parse_date
+from gp.tables.dates import parse_date, parse_time
 from gp.tables.messages import quoted
 from gp.tables.numerals import (
     EMPTY_LABELS,
@@ -24,11 +25,13 @@ from gp.tables.numerals import (
     parse_numbers,
     spell,
 )
+from gp.tables.typed import cell_of
 
 Kind = Literal["number", "text", "date"]
 
 TRUTH = {"true": 1.0, "false": 0.0}
 _SAMPLE = 200
+_RATIO = re.compile(r"\d+:\d+")
 
 
 class Fault(NamedTuple):
@@ -75,21 +78,36 @@ def column_of_cells(cells: Sequence[str], decimal: str | None) -> Column:
         return _numbers(cells, decimal)
     if _mostly(lambda cell: parse_date(cell) is not None, sample):
         return _dates(cells)
+    if _mostly(lambda cell: parse_time(cell) is not None, sample):
+        return _times(cells)
     if all(is_empty(cell) or cell.strip().lower() in TRUTH for cell in set(cells)):
         return _truths(cells)
     return _text(cells)
 
 
-def column_of_values(values: Sequence[object]) -> Column:
-    """Read Python values: numbers, strings, and None or NaN for an empty cell."""
-    cells = ["" if value is None else _cell(value) for value in values]
+def column_of_values(values: Iterable[object]) -> Column:
+    """Read a list, an array or a pandas Series. None, NaN, NaT and NA are empty cells."""
+    if isinstance(values, np.ma.MaskedArray):
+        values = values.tolist()
+    elif hasattr(values, "__array__"):
+        values = array = np.asarray(values)
+        if array.dtype.kind in "fiu":
+            return column_of_numbers(array.astype(np.float64))
+        if array.dtype.kind == "M":
+            return _column_of_moments(array)
+    values = list(values)
+    if all(type(value) is float for value in values):
+        return column_of_numbers(np.array(values, np.float64))
+    cells = list(map(cell_of, values))
     return column_of_cells(cells, decimal_shown_by(cells))
 
 
-def _cell(value: object) -> str:
-    if isinstance(value, float | np.floating):
-        return spell(float(value))
-    return str(value).replace("\0", "")
+def _column_of_moments(moments: NDArray[np.datetime64]) -> Column:
+    """What `_dates` makes of the same moments, without spelling and parsing each."""
+    days = moments.astype("datetime64[D]")
+    seconds = (moments - days) / np.timedelta64(1, "s")
+    texts = np.where(np.isnat(moments), "", np.datetime_as_string(moments, "auto"))
+    return Column("date", days.astype(np.int64) + seconds / 86400, texts.astype(object))
 
 
 def _mostly(test: Callable[[str], bool], sample: Sequence[str]) -> bool:
@@ -150,6 +168,17 @@ def _dates(cells: Sequence[str]) -> Column:
         cause = f"is ambiguous: the day or the month may come first; {rewrite}"
         faults.append(Fault(np.abs(day_first - month_first) > 0, cause))
     return Column("date", values.copy(), _labels(cells), tuple(faults))
+
+
+def _times(cells: Sequence[str]) -> Column:
+    known = {cell: parse_time(cell) for cell in set(cells)}
+    strays = {cell for cell, days in known.items() if days is None and not is_empty(cell)}
+    if any(_RATIO.fullmatch(cell.strip()) for cell in strays):  # 1:20 and 1:40, but then 1:80
+        return _text(cells)
+    fault = Fault(np.array([cell in strays for cell in cells]), "is not a time")
+    values = np.array([known[cell] for cell in cells], np.float64)
+    note = "times are read as days, as in a spreadsheet: 6:00 is 0.25, and 36:00:00 is 1.5"
+    return Column("number", values, _labels(cells), (fault,), (note,))
 
 
 def _truths(cells: Sequence[str]) -> Column:

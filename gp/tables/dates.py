@@ -32,6 +32,11 @@ _SPELLINGS = [
         rf"(?P<month>[a-z]{{3,9}})\.?[- ]{_DAY},?[- ]{_YEAR}",  # January 31, 2024
     )
 ]
+_CLOCK = re.compile(  # 14:30, 2:30:15 pm, -36:00:00, 1 day, 2:00:00
+    r"(?:(?P<days>-?\d{1,6}) days?,? \+?|(?P<sign>-))?(?P<hour>\d{1,9})"
+    r"(?::(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d))?(?P<fraction>[.,]\d+)?)?"
+    r"\s?(?:(?P<half>[ap])\.?m\.?)?"
+)
 
 
 class Readings(NamedTuple):
@@ -56,6 +61,24 @@ def parse_date(cell: str) -> Readings | None:
     first = _days(year, month, day, seconds)
     second = _days(year, day, month, seconds) if "either" in part else first
     return None if first is None and second is None else Readings(first, second)
+
+
+def parse_time(cell: str) -> float | None:
+    """A clock time or a duration, in days. As in a spreadsheet, 2:30 has hours and 2:30.5 none."""
+    match = _CLOCK.fullmatch(cell.strip().lower())
+    if match is None or not (match["minute"] or match["half"]):
+        return None
+    part = match.groupdict("")
+    hour, minute, second = int(part["hour"]), int(part["minute"] or 0), part["second"]
+    if part["half"]:
+        if hour > 12:
+            return None
+        hour = hour % 12 + 12 * (part["half"] == "p")
+    if part["fraction"] and not second:
+        hour, minute, second = 0, hour, part["minute"]
+    minutes = (int(part["days"] or 0) * 24 + hour) * 60 + minute
+    seconds = minutes * 60 + float(second + part["fraction"].replace(",", ".") or 0)
+    return (-seconds if part["sign"] else seconds) / 86400
 
 
 def _seconds(part: dict[str, str]) -> float | None:

@@ -174,7 +174,9 @@ def tidy(line: str) -> str:
     return line.replace("\ufeff", "").replace("\0", "").replace("\x1a", "")
 
 
-def records(text: Text, dialect: Dialect, comments: list[tuple[int, str]]) -> Iterator[Record]:
+def records(
+    text: Text, dialect: Dialect, comments: list[tuple[int, str]], continued: list[int]
+) -> Iterator[Record]:
     """The records that are not blank. Comments go to `comments` with their line numbers."""
     lines = _without_comments(text.lines(), dialect, comments)
     if dialect.spaced:
@@ -191,6 +193,7 @@ def records(text: Text, dialect: Dialect, comments: list[tuple[int, str]]) -> It
                 raise error_at(text.source, number, unclosed)
             if cells and (cells[0].strip() or "".join(cells).strip()):
                 yield number, cells
+            continued.extend(range(number + 1, reader.line_num + 1))
             number = reader.line_num + 1
     except csv.Error:
         too_long = f"a cell is longer than the limit of {csv.field_size_limit():,} characters"

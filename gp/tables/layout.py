@@ -12,7 +12,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from gp.tables.columns import TRUTH
-from gp.tables.dates import parse_date
+from gp.tables.dates import parse_date, parse_time
 from gp.tables.dialect import SPACES, WIDE_SPACES, Dialect, Record
 from gp.tables.messages import counted, error_at, on_lines, quoted
 from gp.tables.numerals import is_empty, is_number
@@ -52,7 +52,9 @@ class Layout:
 
 @lru_cache(maxsize=4096)
 def is_value(cell: str) -> bool:
-    return is_number(cell) or cell.strip().lower() in TRUTH or parse_date(cell) is not None
+    if is_number(cell) or cell.strip().lower() in TRUTH:
+        return True
+    return parse_date(cell) is not None or parse_time(cell) is not None
 
 
 def is_rule(cells: Sequence[str]) -> bool:

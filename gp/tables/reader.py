@@ -41,7 +41,8 @@ def read_table(
     if decimal not in (None, ".", ","):
         raise TableError(f"the decimal mark must be '.' or ',', not {decimal!r}")
     source = os.fspath(path)
-    dialect, layout, body, notes = _read_cells(source, decimal, header)
+    continued: list[int] = []  # the lines that go on with a cell of the line before
+    dialect, layout, body, notes = _read_cells(source, decimal, header, continued)
     columns = _read_columns(body, dialect, decimal, notes)
     given = [] if layout.header is None else layout.header[1]
     titles = [" ".join(unicodedata.normalize("NFC", title).split()) for title in given]
@@ -68,17 +69,18 @@ def read_table(
             notes.append(f"skipped line {lines[-1]}, which holds the sums of the columns")
             lines = lines[:-1]
             kept = tuple(column.take(np.arange(len(lines))) for column in kept)
-    return Table(names, source, tuple(notes), bool(given), kept, lines, empty)
+    places = lines - np.searchsorted(continued, lines)
+    return Table(names, source, tuple(notes), bool(given), kept, lines, places, empty)
 
 
 def _read_cells(
-    source: str, decimal: str | None, header: bool | None
+    source: str, decimal: str | None, header: bool | None, continued: list[int]
 ) -> tuple[Dialect, Layout, Body, list[str]]:
     """Everything that needs the file's bytes, which are freed on return."""
     text = read_text(source)
     dialect = detect_dialect(text, decimal)
     comments: list[tuple[int, str]] = []
-    rest = records(text, dialect, comments)
+    rest = records(text, dialect, comments, continued)
     head = _head(source, rest)
     if dialect.spaced or dialect.separator == "\t":
         lines = (tidy(line).strip("\n") for line in islice(text.lines(), head[-1][0]))

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gp.tables.columns import Column, Kind, column_of_numbers, column_of_values
+from gp.tables.columns import Column, Kind, column_of_values
 from gp.tables.messages import TableError, counted, error_at, listed, quoted
 
 
@@ -28,32 +28,29 @@ class Table:
     has_header: bool
     _columns: tuple[Column, ...] = field(repr=False)
     _lines: NDArray[np.int64] = field(repr=False)
+    _places: NDArray[np.int64] = field(repr=False)  # the rows' numbers in a spreadsheet
     _empty_names: tuple[str, ...] = field(default=(), repr=False)
 
     @classmethod
     def from_columns(
         cls,
-        columns: Mapping[str, Sequence[float | str | None] | NDArray[Any]],
+        columns: Mapping[str, Iterable[Any]],
         source: str = "table",
     ) -> "Table":
-        """A table of copies of `columns`. Strings are read as the cells of a file are."""
+        """A table of copies of `columns`. Each value means what it would as a cell of a file."""
         made: list[Column] = []
         for name, values in columns.items():
-            if isinstance(values, np.ndarray) and values.ndim != 1:
-                raise TableError(f"{source}: column {quoted(name)} is not one-dimensional")
-            if isinstance(values, np.ndarray) and values.dtype.kind in "fiu":
-                made.append(column_of_numbers(values.astype(np.float64)))
-            elif all(type(value) is float for value in values):
-                made.append(column_of_numbers(np.array(values, np.float64)))
-            else:
-                made.append(column_of_values(list(values)))
-            if len(values) != len(made[0].values):
+            is_series = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
+            if not is_series or getattr(values, "ndim", 1) != 1:
+                raise TableError(f"{source}: column {quoted(name)} is not a sequence of values")
+            made.append(column_of_values(values))
+            if (count := len(made[-1].values)) != len(made[0].values):
                 raise TableError(
-                    f"{source}: column {quoted(name)} has {counted(len(values), 'value')}, "
+                    f"{source}: column {quoted(name)} has {counted(count, 'value')}, "
                     f"but the first column has {len(made[0].values):,}"
                 )
         lines = np.arange(len(made[0].values) if made else 0, dtype=np.int64) + 1
-        return cls(tuple(columns), source, (), True, tuple(made), lines)
+        return cls(tuple(columns), source, (), True, tuple(made), lines, lines)
 
     def __len__(self) -> int:
         return len(self._lines)
@@ -109,11 +106,26 @@ class Table:
         """The line of the file, from 1, on which `row`, from 0, starts."""
         return int(self._lines[row])
 
+    @property
+    def sheet_rows(self) -> NDArray[np.intp]:
+        """For each row of the sheet, from the first of data to the last, its index here or -1.
+
+        Rows count as a spreadsheet shows them: a cell with several lines is in one row.
+        """
+        if not len(self):
+            return np.empty(0, np.intp)
+        offsets = self._places - self._places.min()
+        rows = np.full(offsets.max() + 1, -1, np.intp)
+        rows[offsets] = np.arange(len(self))
+        return rows
+
     def take(self, rows: NDArray[np.intp] | Sequence[int]) -> "Table":
         """The table of these rows. They keep their lines, and columns keep their kinds."""
         index = np.asarray(rows, np.intp)
         columns = tuple(column.take(index) for column in self._columns)
-        return replace(self, _columns=columns, _lines=self._lines[index])
+        return replace(
+            self, _columns=columns, _lines=self._lines[index], _places=self._places[index]
+        )
 
     @cached_property
     def _by_name(self) -> dict[str, Column]:
