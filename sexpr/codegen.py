@@ -30,7 +30,6 @@ class Site(NamedTuple):
     operands: tuple[str, ...] = ()
     inlined: bool = False
     variable: str = ""  # the local that it reads
-    operator_place: Place | None = None
 
 
 class Module(NamedTuple):
@@ -434,16 +433,14 @@ class _Generator:
     def general_call(self, node: core.Call, target: Target) -> None:
         operator = node.operator
         sure = builtin_of(known_value(operator))
-        likely, operator_place = None, None
+        likely = None
         if isinstance(operator, core.GlobalReference):
             operands = self.operands(node.operands)
-            procedure, operator_place = f"{self.constant(operator.variable)}.value", operator.place
+            procedure = self.operand(operator)
             likely = getattr(operator.variable, "value", None)
         else:
             *operands, procedure = self.operands([*node.operands, operator], literal=False)
-        site = self.site(
-            node.place, operator=procedure, operands=tuple(operands), operator_place=operator_place
-        )
+        site = self.site(node.place, operator=procedure, operands=tuple(operands))
         pending = f"({', '.join([procedure, self.constant(site), *operands])})"
         settle = "settle_metered(meter, {})" if self.metered else "settle({})"
         if self.metered:

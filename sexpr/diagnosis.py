@@ -10,6 +10,7 @@ import difflib
 import itertools
 import re
 from collections import deque
+from collections.abc import Iterator
 from types import FrameType, FunctionType, TracebackType
 from typing import Any, NamedTuple
 
@@ -43,6 +44,10 @@ def _innermost(traceback: TracebackType | None, count: int) -> list[tuple[FrameT
         frames.append(traceback)
         traceback = traceback.tb_next
     return [(entry.tb_frame, entry.tb_lineno) for entry in reversed(frames)]
+
+
+def runs_scheme(frame: FrameType) -> bool:
+    return "SITES" in frame.f_globals or frame.f_globals.get("__name__") in _CALLERS
 
 
 def _failed_call(error: BaseException) -> _Call:
@@ -83,12 +88,11 @@ def _explain(error: BaseException, call: _Call) -> SchemeError:
     procedure, arguments, site = call
     if isinstance(error, AttributeError) and error.name == "value":
         if isinstance(error.obj, Global):
-            place = site and (site.operator_place or site.place)
-            unbound = SchemeError("", "unbound variable:", error.obj.symbol, place=place)
-            unbound.unbound = error.obj
-            return unbound
+            return _unbound(error.obj, error.__traceback__)
         if isinstance(error.obj, Box) and site:
-            return SchemeError("", f"{site.variable} is used before its definition has run")
+            early = SchemeError("", f"{site.variable} is used before its definition has run")
+            early.is_mistake = site.place is not None
+            return early
     if procedure is not None and type(procedure) is not FunctionType:
         return SchemeError("", "not a procedure:", procedure)
     who = procedure_name(procedure) if procedure else ""
@@ -124,9 +128,18 @@ def _explain(error: BaseException, call: _Call) -> SchemeError:
     return result
 
 
-def backtrace(error: BaseException) -> list[tuple[str, Place]]:
+def _unbound(variable: Global, traceback: TracebackType | None) -> SchemeError:
+    """A name that nobody typed, in a sandbox's own text, is that program's failure."""
+    [(frame, line)] = _innermost(traceback, 1)
+    site = frame.f_globals.get("SITES", {}).get(line)
+    error = SchemeError("", "unbound variable:", variable.symbol, place=site and site.place)
+    error.unbound = variable
+    error.is_mistake = error.place is not None or variable.home.budget is None
+    return error
+
+
+def backtrace(error: BaseException) -> Iterator[tuple[str, Place]]:
     """The procedures that were running in the user's source, innermost first, each with its place."""
-    found = []
     for frame, line in _innermost(error.__traceback__, 400):
         site = None
         if "SITES" in frame.f_globals:
@@ -135,8 +148,14 @@ def backtrace(error: BaseException) -> list[tuple[str, Place]]:
             call = frame.f_locals.get("call")
             site = call[1] if type(call) is tuple else None
         if site is not None and site.place is not None:
-            found.append((site.owner, site.place))
-    return found
+            yield site.owner, site.place
+
+
+def where(error: SchemeError) -> str:
+    """The innermost place in the user's code, as "job.scm:3:12" or "job.py:7"; else empty."""
+    if error.location:
+        return error.location
+    return str(error.place or next((place for _, place in backtrace(error)), ""))
 
 
 def _suggestion(variable: Global) -> str:
@@ -154,16 +173,16 @@ def report(error: SchemeError) -> str:
     """The message with its place, the source line, any suggestion and a short backtrace."""
     if error.report:
         return error.report
-    frames = backtrace(error)
+    frames = list(backtrace(error))
     place = error.place or (frames[0][1] if frames else None)
     lines = [f"{place}: error: {error}", place.excerpt()] if place else [f"error: {error}"]
     if error.unbound is not None and (hint := _suggestion(error.unbound)):
         lines.append(f"  {hint}")
     if len(frames) > 1 or any(owner for owner, _ in frames):
         runs = [(frame, len(list(run))) for frame, run in itertools.groupby(frames)]
-        for (owner, where), count in runs[:SHOWN_FRAMES]:
+        for (owner, called), count in runs[:SHOWN_FRAMES]:
             repeats = "" if count == 1 else f" ({count if count < 100 else 'many'} times)"
-            lines.append(f"  {f'in {owner}, at' if owner else 'at'} {where}{repeats}")
+            lines.append(f"  {f'in {owner}, at' if owner else 'at'} {called}{repeats}")
         if len(runs) > SHOWN_FRAMES:
             lines.append("  ...")
     return "\n".join(lines + [f"  {note}" for note in getattr(error, "__notes__", [])])

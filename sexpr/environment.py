@@ -13,17 +13,21 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from sexpr.core import Variable
 from sexpr.data import Opaque, Pair, Symbol, Value, Vector, cons, reachable
+from sexpr.errors import Place
 
 if TYPE_CHECKING:
     from sexpr.budget import Budget
 
 
 class Alias(Opaque):
-    __slots__ = ("bound", "identifier", "scope", "symbol")
+    __slots__ = ("bound", "identifier", "place", "scope", "symbol")
 
-    def __init__(self, identifier: Identifier, scope: Scope | Environment) -> None:
+    def __init__(
+        self, identifier: Identifier, scope: Scope | Environment, place: Place | None = None
+    ) -> None:
         self.identifier = identifier
         self.scope = scope
+        self.place: Place | None = place or written_at(identifier)
         self.symbol: Symbol = symbol_of(identifier)
         self.bound = False  # few ever are, and the rest need no search
 
@@ -37,6 +41,11 @@ def is_identifier(datum: Value) -> bool:
 
 def symbol_of(identifier: Identifier) -> Symbol:
     return identifier.symbol if isinstance(identifier, Alias) else identifier
+
+
+def written_at(datum: Value) -> Place | None:
+    """Where a name that a macro introduced stands in its template."""
+    return datum.place if type(datum) is Alias else None
 
 
 class Hole(Opaque):

@@ -46,12 +46,13 @@ class Place(NamedTuple):
 class Condition(Opaque):
     """R7RS's error object. Its `kind` is error, read, incomplete, file, syntax, depth or limit."""
 
-    __slots__ = ("irritants", "kind", "message")
+    __slots__ = ("irritants", "is_mistake", "kind", "message")
 
     def __init__(self, message: Value, irritants: list[Value], kind: str = "error") -> None:
         self.message = message
         self.irritants = irritants
         self.kind = kind
+        self.is_mistake = False  # kept here, so that it lasts if a handler raises this again
 
     def summary(self) -> str:
         from sexpr.printer import brief
@@ -80,6 +81,7 @@ class SchemeError(Exception):
         self.unbound: Value = None  # the variable, if that is the trouble, for suggestions
         self.offered = False  # every handler in force has seen it
         self.from_candidate = False  # it arose in a program under test, not in the test
+        self.location = ""  # what `where` gives, when there is no Scheme traceback to ask
         self.report = ""  # the full text, kept when the traceback can't be
 
     @classmethod
@@ -92,6 +94,15 @@ class SchemeError(Exception):
     def kind(self) -> str:
         return self.payload.kind if isinstance(self.payload, Condition) else "raise"
 
+    @property
+    def is_mistake(self) -> bool:
+        """The user's own code is wrong whatever values it is given, as with a misspelt name."""
+        return isinstance(self.payload, Condition) and self.payload.is_mistake
+
+    @is_mistake.setter
+    def is_mistake(self, verdict: bool) -> None:
+        self.payload.is_mistake = verdict
+
     def __str__(self) -> str:
         from sexpr.printer import brief
 
@@ -100,9 +111,10 @@ class SchemeError(Exception):
         return f"uncaught exception: {brief(self.payload)}"
 
     def __reduce__(self) -> tuple[object, ...]:
-        from sexpr.diagnosis import report
+        from sexpr.diagnosis import report, where
 
-        return SchemeError, ("", str(self)), {"report": report(self)}
+        kept = {"report": report(self), "location": where(self), "is_mistake": self.is_mistake}
+        return SchemeError, ("", str(self)), kept
 
 
 class Exhausted(BaseException):

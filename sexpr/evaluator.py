@@ -70,12 +70,12 @@ def evaluate(datum: Value, environment: Environment, place: Place | None = None)
 
 def evaluate_candidate(datum: Value, environment: Environment) -> Value:
     """`eval` inside a fitness procedure: errors in the code, now or later, are the candidate's."""
-    result = as_candidate(lambda: pending(datum, environment), ())
+    result = as_candidate(lambda: pending(datum, environment), (), datum)
     if type(result) is not FunctionType or type(datum) is Symbol or environment.budget:
         return result
 
     def candidate(*arguments: Value) -> Value:
-        return as_candidate(result, arguments)
+        return as_candidate(result, arguments, datum)
 
     candidate.__dict__["arity"] = arity(result)
     return candidate

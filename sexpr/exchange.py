@@ -11,18 +11,17 @@ from typing import Any
 from sexpr import data
 from sexpr.arithmetic import Ratio, ratio
 from sexpr.builtins.tables import HashTable
+from sexpr.callbacks import call_python
 from sexpr.context import Context, current
 from sexpr.data import FALSE, NIL, TRUE, VOID, Bytevector, Pair, String, Value, Values, Vector
 from sexpr.diagnosis import diagnose
-from sexpr.errors import SchemeError
 from sexpr.printer import labels
-from sexpr.runtime import DEEPEST_WIDE_CALL, invoke
+from sexpr.runtime import invoke
 
 _OURS = (
     *(data.Unique, data.Symbol, data.Char, Pair, String, Vector, Bytevector, Values, Ratio),
     *(data.Record, data.RecordType, data.Opaque),
 )
-_CROSSING = 20  # a call into Python and back takes as much C stack as this many wide calls
 
 
 class Foreign(data.Opaque):
@@ -97,21 +96,8 @@ def to_scheme(value: Any) -> Value:
 
 
 def python_procedure(function: Callable[..., Any]) -> Value:
-    name = getattr(function, "__name__", "a Python function")
-
     def procedure(*arguments: Value) -> Value:
-        context = current()
-        if context.wide_calls >= DEEPEST_WIDE_CALL:
-            raise RecursionError
-        context.wide_calls += _CROSSING
-        try:
-            return to_scheme(function(*map(to_python, arguments)))
-        except (SchemeError, RecursionError):
-            raise
-        except Exception as error:
-            raise SchemeError(name, str(error) or type(error).__name__) from error
-        finally:
-            context.wide_calls -= _CROSSING
+        return to_scheme(call_python(function, *map(to_python, arguments)))
 
     procedure.__dict__["python"] = function
     return procedure

@@ -38,6 +38,7 @@ from sexpr.environment import (
     resolve,
     strip,
     symbol_of,
+    written_at,
 )
 from sexpr.errors import Exhausted, Place, SchemeError
 from sexpr.reader import place_of, place_of_car
@@ -214,7 +215,7 @@ class Expander:
             raise SchemeError("", message, symbol_of(name), kind="syntax", place=place)
         if binding.constant and hasattr(binding, "value"):
             return Constant(binding.value)
-        return core.GlobalReference(binding, place)
+        return core.GlobalReference(binding, written_at(name) or place)
 
     def _compound(self, form: Pair, scope: AnyScope, place: Place | None) -> Core:
         keyword = resolve(form.car, scope) if is_identifier(form.car) else None
@@ -235,7 +236,7 @@ class Expander:
         operator, *operands = [
             self.expand(pair.car, scope, place_of_car(pair) or place) for pair in pairs(form)
         ]
-        return call(operator, operands, place)
+        return call(operator, operands, place or written_at(form.car))
 
     def procedure(self, use: Use, formals: Value, body: list[Located]) -> core.Lambda:
         names, rest = unfold(formals)

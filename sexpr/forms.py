@@ -5,7 +5,7 @@ from __future__ import annotations
 from sexpr import core
 from sexpr.core import Constant, Core, If, Let, Letrec, Variable
 from sexpr.data import FALSE, NIL, TRUE, VOID, Pair, String, Value, Vector, make_list, unfold
-from sexpr.environment import Global, Scope, resolve, symbol_of
+from sexpr.environment import Global, Scope, resolve, symbol_of, written_at
 from sexpr.errors import SchemeError
 from sexpr.expander import Located, Use, begin, call, named, reference, special
 from sexpr.reader import place_of
@@ -51,7 +51,7 @@ def _set(use: Use) -> Core:
     if not isinstance(binding, Global) or binding.constant:
         raise use.error("this can't be assigned:", name)
     binding.pristine = False
-    return core.GlobalAssign(binding, use.expand(value), False, place)
+    return core.GlobalAssign(binding, use.expand(value), False, written_at(name) or place)
 
 
 def _bindings(use: Use, chain: Value, most: int = 2) -> tuple[list[Value], list[list[Located]]]:

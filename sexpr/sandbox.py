@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from sexpr.budget import Budget, Meter
 from sexpr.context import current
-from sexpr.data import Value
+from sexpr.data import Value, reachable
 from sexpr.diagnosis import diagnose
 from sexpr.errors import Exhausted, SchemeError
 from sexpr.runtime import invoke, settle_metered
@@ -42,7 +42,7 @@ def enter(sandbox: Sandbox, call: tuple[Value, ...]) -> Value:
         error = diagnose(caught)
     finally:
         context.meter, context.handlers, context.wind = None, handlers, wind
-    error.offered, error.from_candidate = False, True
+    error.offered, error.from_candidate = False, not error.is_mistake
     raise error
 
 
@@ -52,13 +52,18 @@ def judged(result: Value) -> Value:
     return result
 
 
-def as_candidate(procedure: Value, arguments: Sequence[Value]) -> Value:
-    """Call an unsandboxed program under test, so that its failure is known to be its own."""
+def as_candidate(procedure: Value, arguments: Sequence[Value], text: Value = None) -> Value:
+    """Call an unsandboxed program under test, so that its failure is known to be its own.
+
+    So is an unbound name in its `text`, which shares an environment with the user's code.
+    """
     try:
         result = judged(invoke(procedure, *arguments))
     except Exception as caught:
         error = diagnose(caught)
     else:
         return result
-    error.from_candidate = True
+    if error.unbound is not None and error.place is None:
+        error.is_mistake &= not any(part is error.unbound.symbol for part in reachable([text]))
+    error.from_candidate = not error.is_mistake
     raise error

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from sexpr.data import NIL, Pair, Symbol, Value, Vector, make_list, unfold
+from sexpr.data import NIL, Pair, Symbol, Value, Vector, make_list, pairs, unfold
 from sexpr.environment import (
     Alias,
     Hole,
@@ -20,6 +20,7 @@ from sexpr.environment import (
 from sexpr.equality import equal
 from sexpr.errors import Place, SchemeError
 from sexpr.expander import AnyScope, Expander, Macro, Use, special
+from sexpr.reader import place_of_car
 
 # A pattern variable's match: under an ellipsis, a list of them. While a template is being filled,
 # (name, depth) leads to the current element for the uses of `name` under that many ellipses.
@@ -40,6 +41,7 @@ class Literal:
     """An identifier that stands for itself, or any other atom."""
 
     datum: Value
+    place: Place | None = None
 
 
 @dataclass(slots=True)
@@ -125,12 +127,15 @@ class _Parser:
             result = self.template(items[1], depth, found, escaped=True)
         else:
             parts, position = [], 0
+            places = [place_of_car(pair) for pair in pairs(datum)]
             while position < len(items):
                 end = position + 1
                 while not escaped and end < len(items) and self.is_ellipsis(items[end]):
                     end += 1
                 start, dots = len(found), end - position - 1
                 part = self.template(items[position], depth + dots, found, escaped)
+                if isinstance(part, Literal) and places:
+                    part.place = places[position]
                 for level in range(depth + dots, depth, -1):
                     part = self.repeat(part, found[start:], level, items[position])
                 parts.append(part)
@@ -231,7 +236,7 @@ class _Application:
         if isinstance(template, Literal):
             datum = template.datum
             if is_identifier(datum) and datum not in self.aliases:
-                self.aliases[datum] = Alias(datum, self.home)
+                self.aliases[datum] = Alias(datum, self.home, template.place)
             return self.aliases[datum] if is_identifier(datum) else datum
         assert isinstance(template, Chain)
         items: list[Value] = []
@@ -264,9 +269,12 @@ def _syntax_rules(use: Use) -> Rules:
     literals = {use.identifier(name) for name, _ in use.items(operands[0])}
     rules = []
     for rule in operands[1:]:
-        (pattern, _), (template, _) = use.items(rule, 2, 2)
+        (pattern, _), (template, place) = use.items(rule, 2, 2)
         if not isinstance(pattern, Pair):
             raise use.malformed(rule)
         parser = _Parser(use, ellipsis, literals)
-        rules.append((parser.pattern(pattern.cdr, 0, []), parser.template(template, 0, [])))
+        matcher, result = parser.pattern(pattern.cdr, 0, []), parser.template(template, 0, [])
+        if isinstance(result, Literal):
+            result.place = place
+        rules.append((matcher, result))
     return Rules(rules, use.scope)
