@@ -6,8 +6,10 @@ from collections.abc import Callable
 from html import escape
 from typing import NamedTuple
 
+from gp.notation import couples
 from gp.program import Program, loose
-from sexpr.data import Pair, Symbol, Value, form, unfold
+from sexpr.context import roomy
+from sexpr.data import Symbol, Value, form, unfold
 from sexpr.printer import display
 
 
@@ -20,17 +22,18 @@ def _label(node: Program, atom: Callable[[Value], str]) -> str:
 def _tree(datum: Value) -> Program:
     """Each ADF becomes one branch, headed by its name and parameters."""
     parts = unfold(datum)[0]
-    if len(parts) == 3 and parts[0] is Symbol("let*") and isinstance(parts[1], Pair):
+    if len(parts) == 3 and parts[0] is Symbol("let*") and (bindings := couples(parts[1])):
         branches = []
-        for name, value in (unfold(binding)[0] for binding in unfold(parts[1])[0]):
+        for name, value in bindings:
             inner = unfold(value)[0]
-            if inner[:1] == [Symbol("lambda")]:
+            if len(inner) == 3 and inner[0] is Symbol("lambda"):
                 name, value = Symbol(f"{display(name)} {display(inner[1])}"), inner[2]
             branches.append(form(name, value))
         datum = form(parts[0], *branches, parts[2])
     return loose(datum)
 
 
+@roomy()
 def tree_text(datum: Value, atom: Callable[[Value], str] = display) -> str:
     lines, stack = [], [(_tree(datum), "", "")]
     while stack:
@@ -42,6 +45,7 @@ def tree_text(datum: Value, atom: Callable[[Value], str] = display) -> str:
     return "\n".join(lines)
 
 
+@roomy()
 def tree_dot(datum: Value, atom: Callable[[Value], str] = display) -> str:
     lines = ["digraph program {", '  ordering=out; node [fontname="Helvetica"];']
     stack, count = [(_tree(datum), -1)], 0
@@ -49,7 +53,8 @@ def tree_dot(datum: Value, atom: Callable[[Value], str] = display) -> str:
         node, parent = stack.pop()
         label = _label(node, atom).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
         lines.append(f'  n{count} [label="{label}", shape={"ellipse" if node.args else "box"}];')
-        lines += [f"  n{parent} -> n{count};"] * (parent >= 0)
+        if parent >= 0:
+            lines.append(f"  n{parent} -> n{count};")
         stack += [(arg, count) for arg in reversed(node.args)]
         count += 1
     return "\n".join([*lines, "}"])
@@ -83,6 +88,7 @@ def _place(node: Program, atom: Callable[[Value], str]) -> _Placed:
     return _Placed(label, extents, [(offset - centre, child) for offset, child in children])
 
 
+@roomy()
 def tree_svg(datum: Value, atom: Callable[[Value], str] = display) -> str:
     root = _place(_tree(datum), atom)
     left = min(left for left, _ in root.extents) - _MARGIN

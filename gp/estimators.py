@@ -170,7 +170,9 @@ class SymbolicRegressor(RegressorMixin, _Symbolic):  # type: ignore[misc]
 
     def sympy(self, protected: bool = True) -> Any:
         """With `protected`, a division that could be by zero is a Piecewise, as the model has it."""
-        return self._with_model(lambda model: typesetting.to_sympy(model, protected)[0])
+        from gp.formulas.symbolic import to_sympy
+
+        return self._with_model(lambda model: to_sympy(model, protected))
 
 
 class SymbolicClassifier(ClassifierMixin, _Symbolic):  # type: ignore[misc]
@@ -213,11 +215,7 @@ class SymbolicClassifier(ClassifierMixin, _Symbolic):  # type: ignore[misc]
 
     def sympy(self, protected: bool = True) -> Any:
         """A Piecewise whose values are positions in `classes_`."""
-        import sympy
+        from gp.formulas.symbolic import to_sympy
 
-        def expression(model: Model) -> Any:
-            names = [str(label) for label in self.classes_]
-            tests = [formula > 0 for formula in typesetting.to_sympy(model, protected)] + [True]
-            return sympy.Piecewise(*zip(map(names.index, model.stages[1]), tests, strict=True))
-
-        return self._with_model(expression)
+        names = [str(label) for label in self.classes_]
+        return self._with_model(lambda model: to_sympy(model, protected, names))

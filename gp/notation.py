@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from gp.program import DEEPEST_PROGRAM, Program, nodes
 from sexpr.arithmetic import is_number
-from sexpr.data import Pair, Symbol, Value, form, unfold
+from sexpr.context import roomy
+from sexpr.data import NIL, Pair, Symbol, Value, form, reachable, unfold
 from sexpr.errors import SchemeError
 from sexpr.numerals import parse_number
-from sexpr.printer import display
+from sexpr.printer import display, write
 
 ARITIES = {
     **dict.fromkeys(["+", "-", "*", "/", "%", "<", ">", "=", "<=", ">=", "min", "max"], 2),
@@ -20,13 +21,45 @@ ARITIES = {
 }
 _STRENGTH = {"or": 1, "and": 2, **dict.fromkeys(["<", ">", "=", "<=", ">="], 3), "+": 4, "-": 4}
 _STRENGTH |= {"*": 5, "/": 5, "%": 5}
-_NEGATION, _POWER, _ATOM = 4.5, 7, 8
+_WHERE, _NEGATION, _POWER, _ATOM = -1, 4.5, 7, 8
+# Not all the operands of these are expressions, so they can't be shown as calls.
+_SYNTAX = {"quote", "quasiquote", "lambda", "define", "do", "case", "cond", "guard", "case-lambda"}
+_SYNTAX |= {"let", "let*", "letrec", "letrec*", "let-values", "let*-values"}
 
 
-def infix(datum: Value, atom: Callable[[Value], str] = display, spelled_out: bool = False) -> str:
+def couples(chain: Value) -> list[list[Value]]:
+    """The elements of ((a b) ...), or none if `chain` has another shape."""
+    items, tail = unfold(chain)
+    pairs = [unfold(item)[0] for item in items]
+    return pairs if tail is NIL and all(len(pair) == 2 for pair in pairs) else []
+
+
+def _can_follow_where(bindings: Value, in_turn: bool) -> bool:
+    """Whether the definitions mean the same however they are read: in turn, or all at once."""
+    pairs = couples(bindings)
+    waiting = {name for name, _ in pairs if type(name) is Symbol}
+    if not pairs or len(waiting) < len(pairs):
+        return False
+    for name, value in pairs:
+        if any(type(part) is Symbol and part in waiting for part in reachable([value])):
+            return False
+        if in_turn:
+            waiting.remove(name)
+    return True
+
+
+@roomy()
+def infix(
+    datum: Value,
+    atom: Callable[[Value], str] = display,
+    spelled_out: bool = False,
+    own: Collection[str] = (),
+) -> str:
     """With the brackets that keep the order of evaluation, and no others.
 
-    `spelled_out` writes the protected primitives in ordinary signs: `/`, `sqrt(abs(x))`.
+    `spelled_out` writes the protected primitives in ordinary signs: `/`, `sqrt(abs(x))`. The names
+    in `own` are the user's, so their calls get no signs. A form with no infix spelling stays in
+    Scheme, between braces.
     """
 
     def operand(datum: Value, least: float) -> str:
@@ -40,8 +73,12 @@ def infix(datum: Value, atom: Callable[[Value], str] = display, spelled_out: boo
                 return text, _NEGATION if "/" in text else _STRENGTH["*"]
             return text, _ATOM
         head, *operands = unfold(datum)[0]
-        name = display(head)
-        match name, operands:
+        name = "" if isinstance(head, Pair) else display(head)
+        match "" if name in own else name, operands:
+            case "+" | "*" | "and" | "or", [x]:
+                return render(x)
+            case "+" | "*", []:
+                return ("0" if name == "+" else "1"), _ATOM
             case "-", [x]:
                 return f"-{operand(x, _POWER)}", _NEGATION
             case "/", [x]:
@@ -54,12 +91,15 @@ def infix(datum: Value, atom: Callable[[Value], str] = display, spelled_out: boo
                 return f"if {operand(test, 1)} then {operand(yes, 1)} else {operand(no, 0)}", 0
             case "safe-sqrt" | "safe-log", [x] if spelled_out:
                 return f"{name[5:]}(abs({operand(x, 0)}))", _ATOM
-            case "let*", [bindings, body]:
-                return (
-                    f"{operand(body, 1)} where {'; '.join(map(definition, unfold(bindings)[0]))}",
-                    0,
-                )
-            case _, [first, *rest] if rest and name in _STRENGTH:
+            case "cond", _ if (rows := couples(datum.cdr)) and rows[-1][0] is Symbol("else"):
+                tests = [f"if {operand(t, 1)} then {operand(x, 1)} else " for t, x in rows[:-1]]
+                return "".join(tests) + operand(rows[-1][1], 1), 0
+            case "let" | "let*", [bindings, body] if _can_follow_where(bindings, name == "let*"):
+                definitions = [definition(*binding) for binding in couples(bindings)]
+                return f"{operand(body, 1)} where {'; '.join(definitions)}", _WHERE
+            case known, _ if known in _SYNTAX or isinstance(head, Pair):
+                return f"{{{write(datum)}}}", _ATOM
+            case known, [first, *rest] if rest and known in _STRENGTH:
                 strength, sign = _STRENGTH[name], "/" if spelled_out and name == "%" else name
                 text = operand(first, strength + (strength == 3) / 4)
                 for later in rest:
@@ -71,14 +111,13 @@ def infix(datum: Value, atom: Callable[[Value], str] = display, spelled_out: boo
                 return text, strength
         return f"{name}({', '.join([operand(x, 0) for x in operands])})", _ATOM
 
-    def definition(binding: Value) -> str:
-        name, value = unfold(binding)[0]
+    def definition(name: Value, value: Value) -> str:
         parts = unfold(value)[0]
-        if parts[:1] != [Symbol("lambda")]:
-            return f"{display(name)} = {operand(value, 1)}"
+        if len(parts) != 3 or parts[0] is not Symbol("lambda") or unfold(parts[1])[1] is not NIL:
+            return f"{atom(name)} = {operand(value, 1)}"
         return f"{operand(form(name, *unfold(parts[1])[0]), 0)} = {operand(parts[2], 1)}"
 
-    return operand(datum, 0)
+    return operand(datum, _WHERE)
 
 
 def prefix(program: Program) -> str:

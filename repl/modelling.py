@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import csv
-import math
 import re
 import sys
 from collections.abc import Callable
@@ -14,11 +13,12 @@ import numpy as np
 
 import gp
 from gp import drawing
-from gp.fitness.rows import Data
 from gp.formulas import code, typesetting
-from gp.formulas.encoding import encode
+from gp.formulas.cells import recognise
+from gp.formulas.encoding import encode, lines_of
 from gp.formulas.models import Model, load_model
 from gp.tables import Table, TableError
+from gp.tables.messages import counted
 from repl.reading import NOTICES, doing, table_for
 from sexpr.printer import display
 
@@ -30,47 +30,56 @@ def _as_text(label: str) -> str:
 
 
 def _predict(options: argparse.Namespace) -> int:
-    model, table = load_model(options.model), table_for(options)
-    columns = encode(table, model.inputs)
+    model = load_model(options.model).trimmed()
+    classes, notes = model.stages[1], list[str]()
+    table = table_for(options)
+    columns = encode(table, model.inputs, notes.append)
     predicted = model.predict(columns)
+    cells = [_as_text(x) or "nan" if classes else repr(x) for x in predicted.tolist()]
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(["prediction"])
-    writer.writerows(
-        [cell] for cell in map(_as_text if model.stages[1] else repr, predicted.tolist())
-    )
-    sys.stdout.flush()
-    if (empty := np.isnan(columns).any(axis=0)).any():
-        first = table.line(int(empty.argmax()))
-        NOTICES.notice(
-            f"{empty.sum():,} rows have an empty input and no prediction, from line {first}"
-        )
-    _compare(model, table, columns, empty)
+    writer.writerows([cells[row] if row >= 0 else "nan"] for row in table.sheet_rows.tolist())
+    answered = predicted != "" if classes else np.isfinite(predicted)
+    if (undefined := ~answered & ~model.gaps(columns)).any():
+        notes.append(f"the formula has no finite value for {lines_of(table, undefined)}")
+    # A target that is found only by a loose spelling may be one of the inputs.
+    target = table.named(model.target)
+    if target and target not in [table.named(entry.column) for entry in model.inputs]:
+        score = _accuracy if classes else _r_squared
+        notes += score(model, table.take(np.flatnonzero(answered)), predicted[answered])
+    for note in notes:
+        NOTICES.notice(note)
     return 0
 
 
-def _compare(model: Model, table: Table, columns: Any, empty: Any) -> None:
-    """If the table has the target too, say how well the model did."""
-    from gp.formulas.learning import quality
+def _against(measure: str, model: Model, rows: int, score: float) -> list[str]:
+    return [f"{measure} against {model.target}, on {counted(rows, 'row')}: {score:.6f}"]
 
-    if table.named(model.target) is None:
-        return
-    classes = sorted(set(table.labels(model.target)) - {""}) if model.stages[1] else []
+
+def _accuracy(model: Model, table: Table, predicted: Any) -> list[str]:
+    cells, classes = table.labels(model.target), set(model.stages[1])
+    meanings = {cell: recognise(cell, classes) for cell in set(cells)}
+    # The classes of a numeric target have one spelling for each number, as `labels` has.
+    rows = zip(predicted, cells, table.labels(model.target), strict=True)
+    right = [
+        guess == (meanings[cell] or label) for guess, cell, label in rows if label or meanings[cell]
+    ]
+    return _against("accuracy", model, len(right), sum(right) / len(right)) if right else []
+
+
+def _r_squared(model: Model, table: Table, predicted: Any) -> list[str]:
     try:
-        if classes:
-            positions = {label: position for position, label in enumerate(classes)}
-            targets = np.array(
-                [positions.get(label, math.nan) for label in table.labels(model.target)]
-            )
-        else:
-            targets = table.numbers(model.target)
-    except TableError:
-        return
-    known = Data(columns, targets, np.ones(len(table))).take(~empty & ~np.isnan(targets))
-    if (score := quality(model, known, classes)) is not None:
-        measure = "accuracy" if classes else "R²"
-        NOTICES.notice(
-            f"{measure} against {model.target}, on {len(known.targets):,} rows: {score:.6f}"
-        )
+        targets = table.numbers(model.target)
+    except TableError as error:
+        return [f"no R² against {model.target}: {error}"]
+    known = ~np.isnan(targets)
+    if not known.any() or targets[known].min() == targets[known].max():
+        return []
+    unit = np.abs(targets[known]).max()  # so that the squares neither overflow nor vanish
+    with np.errstate(all="ignore"):
+        wanted, given = targets[known] / unit, predicted[known] / unit
+        score = 1 - np.mean((given - wanted) ** 2) / wanted.var()
+    return _against("R²", model, len(wanted), score)
 
 
 def predict(options: argparse.Namespace) -> int:

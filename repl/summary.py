@@ -123,8 +123,12 @@ class Summary:
             "target": study.target,
             "classes": study.classes,
             "inputs": [
-                {"variable": name.name, "column": column, "category": category}
-                for name, column, category in self.chosen.model.inputs
+                {
+                    "variable": entry.variable.name,
+                    "column": entry.column,
+                    "category": entry.category,
+                }
+                for entry in self.chosen.model.inputs
             ],
             "line": self._fields(self.line),
             "front": [self._fields(entry) for entry in self.front],

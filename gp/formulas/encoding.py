@@ -3,26 +3,36 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gp.fitness.rows import Floats
+from gp.formulas.cells import recognise
 from gp.protected import GP
 from gp.tables import Table, TableError
+from gp.tables.messages import counted, error_at, listed, on_lines, quoted
 from sexpr.data import Symbol
 from sexpr.expander import KEYWORDS
 
 MOST_CATEGORIES = 20
+_UNNAMED = Symbol("")
 
 
 class Input(NamedTuple):
-    """With a `category`, the variable is 1 where the column has that text, and otherwise 0."""
+    """With a `category`, the variable is 1 where the column has that text, and otherwise 0.
+
+    `kind` and `categories` say what training saw in the column. Each is None if that is not known,
+    as in a model of format 1.
+    """
 
     variable: Symbol
     column: str
     category: str | None = None
+    kind: str | None = "number"  # or "date", or "text"
+    categories: tuple[str, ...] | None = None
 
 
 def variable_names(wanted: Iterable[str], functions: Collection[str]) -> list[Symbol]:
@@ -41,7 +51,7 @@ def variable_names(wanted: Iterable[str], functions: Collection[str]) -> list[Sy
 def choose_inputs(
     table: Table, columns: Iterable[str], functions: Collection[str], notice: Callable[[str], None]
 ) -> list[Input]:
-    found: list[tuple[str, str | None]] = []
+    found: list[Input] = []
     for column in columns:
         kind = table.kind(column)
         if kind != "text":
@@ -52,7 +62,7 @@ def choose_inputs(
             elif 2 * len(known) < len(values):
                 notice(f"left out the column {column}: most of its cells are empty")
             else:
-                found.append((column, None))
+                found.append(Input(_UNNAMED, column, None, kind))
                 if kind == "date":
                     notice(f"the column {column} holds dates, which count as days since 1970-01-01")
             continue
@@ -63,17 +73,24 @@ def choose_inputs(
             notice(f"left out the text column {column}: it has {len(counts):,} different values")
         else:
             notice(f"the text column {column} becomes a 0-or-1 variable for each of its values")
-            found += [(column, label) for label in sorted(counts)[len(counts) == 2 :]]
+            seen = tuple(sorted(counts))
+            needed = seen[1:] if len(seen) == 2 else seen  # of two, one tells the other
+            found += [Input(_UNNAMED, column, label, kind, seen) for label in needed]
     wanted = [
         (column if table.has_header else f"x{column}") + ("" if label is None else f"={label}")
-        for column, label in found
+        for _, column, label, *_ in found
     ]
     names = variable_names(wanted, functions)
-    return [Input(name, *source) for name, source in zip(names, found, strict=True)]
+    return [entry._replace(variable=name) for name, entry in zip(names, found, strict=True)]
 
 
-def encode(table: Table, inputs: list[Input]) -> Floats:
-    """A row for each input; NaN for an empty cell. Columns are found by name, in any order."""
+def encode(
+    table: Table, inputs: Sequence[Input], notice: Callable[[str], None] | None = None
+) -> Floats:
+    """A row for each input; NaN for an empty cell or a category that training never saw.
+
+    Columns are found by name, in any order. `notice` is told which of them cost which rows.
+    """
     columns = list(dict.fromkeys(entry.column for entry in inputs))
     if missing := [column for column in columns if table.named(column) is None]:
         wanted = f"column {missing[0]}" if len(missing) == 1 else f"columns {', '.join(missing)}"
@@ -83,12 +100,83 @@ def encode(table: Table, inputs: list[Input]) -> Floats:
     if len({table.named(column) for column in columns}) < len(columns):
         lost = next(column for column in columns if column not in table.names)
         raise TableError(f"{table.source}: the model needs the column {lost}, spelled just so")
-    matrix, labels = np.empty((len(inputs), len(table))), {}
-    for row, (_, column, category) in zip(matrix, inputs, strict=True):
-        if category is None:
-            row[:] = table.numbers(column)
+    matrix, labels, notes = np.empty((len(inputs), len(table))), {}, list[str]()
+    for row, entry in zip(matrix, inputs, strict=True):
+        if entry.category is None:
+            row[:] = _numbers(table, entry, notes)
             continue
-        if column not in labels:
-            labels[column] = np.array(table.labels(column), object)
-        row[:] = np.where(labels[column] == "", np.nan, labels[column] == category)
+        if entry.column not in labels:
+            labels[entry.column] = _labels(table, entry, known_categories(entry, inputs), notes)
+        row[:] = np.where(
+            labels[entry.column] == "", np.nan, labels[entry.column] == entry.category
+        )
+    if notice:
+        for note in dict.fromkeys(notes):
+            notice(note)
     return matrix
+
+
+def known_categories(entry: Input, inputs: Sequence[Input]) -> tuple[str, ...]:
+    """All that training saw in the entry's column or, if that wasn't recorded, the inputs' own."""
+    return entry.categories or tuple(
+        other.category for other in inputs if other.column == entry.column and other.category
+    )
+
+
+def lines_of(table: Table, rows: NDArray[np.bool_]) -> str:
+    """Such as "2 rows (lines 3, 9)"."""
+    lines = [table.line(row) for row in np.flatnonzero(rows).tolist()]
+    return f"{counted(len(lines), 'row')} ({on_lines(lines)})"
+
+
+def _gaps(table: Table, column: str, empty: NDArray[np.bool_]) -> list[str]:
+    if not empty.any():
+        return []
+    return [f"no prediction for {lines_of(table, empty)}: the column {column} is empty there"]
+
+
+def _numbers(table: Table, entry: Input, notes: list[str]) -> Floats:
+    values, kind = table.numbers(entry.column), table.kind(entry.column)
+    empty = np.isnan(values)
+    if entry.kind not in (None, kind) and not empty.all():
+        # A spreadsheet's serials count from 1900 or 1904, and other programs count seconds.
+        row = int(empty.argmin())
+        cause = (
+            "is a plain number, but the model was trained on dates; if it is a spreadsheet's "
+            "date serial, format the column as dates, or write them as year-month-day"
+            if entry.kind == "date"
+            else "is a date, but the model was trained on plain numbers"
+        )
+        cell = quoted(table.labels(entry.column)[row])
+        raise error_at(
+            table.source, table.line(row), f"{cell} in column {quoted(entry.column)} {cause}"
+        )
+    notes += _gaps(table, entry.column, empty)
+    return values
+
+
+def _labels(
+    table: Table, entry: Input, known: tuple[str, ...], notes: list[str]
+) -> NDArray[np.object_]:
+    """Each row's category, or "" if it has none that the model can use."""
+    column = entry.column
+    cells = np.array(table.labels(column), object)
+    notes += _gaps(table, column, cells == "")
+    if entry.categories is None:  # any text may be one that training saw
+        pairs = zip(cells, table.labels(column), strict=True)
+        return np.array([cell if cell in known else label or cell for cell, label in pairs], object)
+    meanings = {cell: recognise(cell, known) for cell in dict.fromkeys(cells) if cell}
+    retyped = [
+        f"{quoted(cell)} as {quoted(label)}"
+        for cell, label in meanings.items()
+        if label and label != cell
+    ]
+    if retyped:
+        notes.append(f"in the column {column}, read {listed(retyped)}")
+    labels = np.array([meanings.get(cell) or "" for cell in cells], object)
+    if unseen := [quoted(cell) for cell, label in meanings.items() if label is None]:
+        notes.append(
+            f"no prediction for {lines_of(table, (labels == '') & (cells != ''))}: in the column "
+            f"{column}, training never saw {listed(unseen)}; it saw {listed(list(map(quoted, known)))}"
+        )
+    return labels

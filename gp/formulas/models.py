@@ -8,36 +8,50 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from gp.callables import Callables
-from gp.declarations import infer
 from gp.files import write_atomically
 from gp.fitness.rows import Floats
 from gp.formulas.encoding import Input
-from gp.native.algebras import Calculator
+from gp.formulas.recipes import compute, expand, recipe_for
 from gp.native.arrays import ARRAYS
-from gp.native.lowering import Cookbook, Unsupported
-from gp.program import NUMBER, Program, loose, nodes
+from gp.native.lowering import Recipe, Unsupported
+from gp.program import DEEPEST_PROGRAM, loose
 from sexpr.arithmetic import inexact, is_number
 from sexpr.budget import Budget
-from sexpr.data import Opaque, Pair, String, Symbol, Value, form, reachable, unfold
+from sexpr.data import (
+    NIL,
+    Opaque,
+    Pair,
+    String,
+    Symbol,
+    Value,
+    form,
+    make_list,
+    pairs,
+    reachable,
+    unfold,
+)
 from sexpr.environment import Environment
 from sexpr.errors import Place, SchemeError
-from sexpr.evaluator import evaluate_all, procedure_for
+from sexpr.evaluator import evaluate, evaluate_all, procedure_for
+from sexpr.expander import system
 from sexpr.pretty import pretty
 from sexpr.purity import sandbox_environment
-from sexpr.reader import place_of, read_program, read_source
+from sexpr.reader import place_of, place_of_car, read_program, read_source
 from sexpr.runtime import invoke
 
-VERSION = 1
+VERSION = 2
 LARGEST_MODEL = 100_000  # nodes
+LARGEST_COMPILED = 10_000  # nodes; compiling a larger program would use up the sandbox's budget
 CHUNK = 8192  # rows at a time, so that temporaries stay in cache
+CLAUSES = ("version", "target", "columns", "inputs", "primitives", "program")
 
 
 def decision_list(tests: Sequence[Value], classes: Sequence[str]) -> Value:
@@ -54,6 +68,7 @@ class Model(Opaque):
     inputs: list[Input]
     program: Value
     definitions: Sequence[Value] = ()
+    place: Place | None = None  # of the program, if it was read from a file
 
     def describe(self) -> str:
         return f"model of {self.target}"
@@ -74,71 +89,119 @@ class Model(Opaque):
             tests.append(test[1])
             classes.append(parts[2].text)
             rest = parts[3]
-        return (tests, [*classes, rest.text]) if type(rest) is String else ([self.program], [])
+        if type(rest) is not String or self.own_names & {"if", ">"}:
+            return [self.program], []
+        return tests, [*classes, rest.text]
 
     @cached_property
     def environment(self) -> Environment:
         return environment_with(self.definitions)
 
-    def lowered(self) -> tuple[Cookbook, list[Program]]:
-        """Raises `Unsupported` if a formula has no vector form."""
-        primitives, programs = infer(self.stages[0], self.environment, floats=True)
-        known = {entry.variable for entry in self.inputs}
-        if any(name not in known for name in primitives.variables):
-            raise Unsupported("it has a name that is not an input")
-        cookbook = Cookbook(primitives, Callables(primitives, Budget().steps), NUMBER)
-        if cookbook.result != NUMBER:
-            raise Unsupported("its value is not a number")
-        return cookbook, programs
+    @cached_property
+    def own_names(self) -> set[str]:
+        """The names that the model binds, which therefore don't mean what is built in."""
+        defined = [name for name in self.environment.table if isinstance(name, Symbol)]
+        return {name.name for name in [*defined, *self.variables]}
+
+    @property
+    def variables(self) -> list[Symbol]:
+        return [entry.variable for entry in self.inputs]
+
+    @cached_property
+    def used(self) -> list[int]:
+        """The positions of the inputs that the program mentions."""
+        names = {part for part in reachable([self.program]) if type(part) is Symbol}
+        return [position for position, name in enumerate(self.variables) if name in names]
+
+    @cached_property
+    def recipes(self) -> list[Recipe] | Unsupported:
+        """One for each formula, or else why the model must be run as Scheme, row by row."""
+        try:
+            return [
+                recipe_for(self.variables, formula, self.environment, self.place)
+                for formula in self.stages[0]
+            ]
+        except Unsupported as refusal:
+            return refusal.with_traceback(None)
+
+    def recipes_to_export(self) -> list[Recipe]:
+        if isinstance(self.recipes, Unsupported):
+            message = f"this model can't be translated: {self.recipes.reason}"
+            raise SchemeError("export", message, place=self.recipes.place or self.place)
+        return self.recipes
+
+    def checked(self) -> Model:
+        """The model itself, unless its program is malformed or leads to an unbound name."""
+        expand(self.variables, self.program, self.environment, self.place)
+        return self
 
     def procedure(self, program: Value = None) -> Value:
-        variables = [entry.variable for entry in self.inputs]
-        return procedure_for(
-            variables, self.program if program is None else program, self.environment
-        )
+        body = self.program if program is None else program
+        if self.place is None or self.size > LARGEST_COMPILED:
+            return procedure_for(self.variables, body, self.environment)
+        # Only compiled code knows its places.
+        code = form(system("lambda"), make_list(self.variables), body)
+        return evaluate(code, self.environment, self.place)
+
+    def gaps(self, columns: Floats) -> NDArray[np.bool_]:
+        """The rows in which an input that the program uses is empty."""
+        empty = np.zeros(columns.shape[1], bool)
+        for position in self.used:
+            empty |= np.isnan(columns[position])
+        return empty
 
     def values(self, columns: Floats) -> Floats:
-        """A row for each formula. `columns` has one for each input."""
-        names, count = [entry.variable for entry in self.inputs], columns.shape[1]
+        """A row for each formula, with NaN at the gaps. `columns` has one for each input."""
+        count, gaps = columns.shape[1], self.gaps(columns)
         result = np.empty((len(self.stages[0]), count))
-        try:
-            cookbook, programs = self.lowered()
-        except Unsupported:
+        if isinstance(self.recipes, Unsupported):
+            cases = columns.T[~gaps].tolist()
             for row, formula in zip(result, self.stages[0], strict=True):
                 procedure = self.procedure(formula)
-                row[:] = [_as_float(invoke(procedure, *case)) for case in columns.T.tolist()]
-            return result
-        calculator = Calculator(cookbook, ARRAYS, {})
-        with np.errstate(all="ignore"):
-            for start in range(0, count, CHUNK):
-                calculator.inputs = dict(zip(names, columns[:, start : start + CHUNK], strict=True))
-                for row, program in zip(result, programs, strict=True):
-                    row[start : start + CHUNK] = calculator.value(program)
+                row[~gaps] = [self._as_float(invoke(procedure, *case)) for case in cases]
+        else:
+            with np.errstate(all="ignore"):
+                for row, recipe in zip(result, self.recipes, strict=True):
+                    for start in range(0, count, CHUNK):
+                        chunk = list(columns[:, start : start + CHUNK])
+                        row[start : start + CHUNK] = compute(recipe, ARRAYS, chunk)
+        result[:, gaps] = np.nan
         return result
 
+    def _as_float(self, value: Value) -> float:
+        if not is_number(value):
+            raise SchemeError("", "the model's value is not a number:", value, place=self.place)
+        return inexact(value)
+
     def predict(self, columns: Floats) -> Any:
-        """Numbers or class names. A row with an empty input gets NaN, or no name."""
+        """Numbers or class names. A row with a gap gets NaN, or no name."""
         values, classes = self.values(columns), self.stages[1]
-        empty = np.isnan(columns).any(axis=0)
         if not classes:
-            return np.where(empty, np.nan, values[0])
+            return values[0]
         chosen = np.vstack([values > 0, np.ones(columns.shape[1], bool)]).argmax(axis=0)
-        return np.array([*classes, ""], object)[np.where(empty, len(classes), chosen)]
+        return np.array([*classes, ""], object)[np.where(self.gaps(columns), len(classes), chosen)]
 
     def trimmed(self) -> Model:
         """Without the inputs that the program doesn't use."""
-        used = {node.value for node in nodes(loose(self.program)) if type(node.value) is Symbol}
-        inputs = [entry for entry in self.inputs if entry.variable in used]
-        return Model(self.target, inputs, self.program, self.definitions)
+        return replace(self, inputs=[self.inputs[position] for position in self.used])
 
     def text(self, comments: Sequence[str] = ()) -> str:
-        inputs = [
-            form(name, *[String(t) for t in source if t is not None])
-            for name, *source in self.inputs
+        columns, inputs = {}, []
+        for variable, column, category, kind, categories in self.inputs:
+            if categories:
+                columns[column] = form(String(column), Symbol("text"), *map(String, categories))
+            elif kind and category is None:
+                columns[column] = form(String(column), Symbol(kind))
+            source = [column] if category is None else [column, category]
+            inputs.append(form(variable, *map(String, source)))
+        clauses = [
+            form(Symbol("version"), VERSION),
+            form(Symbol("target"), String(self.target)),
+            form(Symbol("columns"), *columns.values()),
+            form(Symbol("inputs"), *inputs),
         ]
-        clauses = [form(Symbol("version"), VERSION), form(Symbol("target"), String(self.target))]
-        clauses.append(form(Symbol("inputs"), *inputs))
-        clauses += [form(Symbol("primitives"), *self.definitions)] * bool(self.definitions)
+        if self.definitions:
+            clauses.append(form(Symbol("primitives"), *self.definitions))
         clauses.append(form(Symbol("program"), self.program))
         lines = [f";; {' '.join(comment.split())}" for comment in comments]
         body = "\n".join(pretty(clause, 96) for clause in clauses).replace("\n", "\n  ")
@@ -146,12 +209,6 @@ class Model(Opaque):
 
     def save(self, path: str | os.PathLike[str], comments: Sequence[str] = ()) -> None:
         write_atomically(Path(path), self.text(comments).encode())
-
-
-def _as_float(value: Value) -> float:
-    if not is_number(value):
-        raise SchemeError("", "the model's value is not a number:", value)
-    return inexact(value)
 
 
 def environment_with(definitions: Sequence[Value]) -> Environment:
@@ -162,47 +219,122 @@ def environment_with(definitions: Sequence[Value]) -> Environment:
     return environment
 
 
-def parse_model(datum: Value, place: Place | None) -> Model:
-    def refuse(message: str, part: Value = None) -> SchemeError:
-        return SchemeError("model", message, kind="file", place=place_of(part) or place)
+def _damaged(message: str, place: Place | None) -> SchemeError:
+    return SchemeError("model", message, kind="file", place=place)
 
-    head, *rest = unfold(datum)[0] or [None]
-    if head is not Symbol("model") or not all(
-        isinstance(c, Pair) and type(c.car) is Symbol for c in rest
-    ):
-        raise refuse("expected (model (version 1) ...), as `evoscheme fit --output` writes")
-    clauses = {clause.car.name: unfold(clause.cdr)[0] for clause in rest}
-    version = clauses.get("version", [])
-    if len(version) == 1 and type(version[0]) is int and version[0] > VERSION:
-        raise refuse(f"it has format {version[0]}, from a newer evoscheme")
-    if version != [VERSION] or list(map(type, clauses.get("target", []))) != [String]:
-        raise refuse('expected (version 1) and (target "name")')
-    if len(clauses.get("program", [])) != 1:
-        raise refuse("expected (program expression)")
-    inputs = []
-    for entry in clauses.get("inputs", []):
-        parts = unfold(entry)[0]
+
+def _entries(clause: Value) -> list[tuple[list[Value], Place | None]]:
+    """The parts of each element of a clause, and its place. What isn't a list has no parts."""
+    found = []
+    for pair in pairs(clause.cdr) if clause is not None else ():
+        parts, tail = unfold(pair.car)
+        found.append((parts if tail is NIL else [], place_of_car(pair)))
+    return found
+
+
+def _clauses(datum: Value, place: Place | None) -> dict[str, Value]:
+    """Each clause by its name, once the version shows that we know what they mean."""
+    if not _is_model(datum) or unfold(datum)[1] is not NIL:
+        raise _damaged(
+            "expected (model (version 2) ...), as `evoscheme fit --output` writes", place
+        )
+    entries = _entries(datum)
+    version, where = next(
+        ((parts[1:], at) for parts, at in entries if parts[:1] == [Symbol("version")]), ([], place)
+    )
+    if list(map(type, version)) != [int] or version[0] < 1:
+        raise _damaged(f"expected (version n), with n from 1 to {VERSION}", where)
+    if version[0] > VERSION:
+        raise _damaged(f"it has format {version[0]}, from a newer evoscheme", where)
+    clauses = {}
+    for clause, (parts, where) in zip(unfold(datum.cdr)[0], entries, strict=True):
+        name = parts[0].name if parts and type(parts[0]) is Symbol else None
+        if name is None or (name not in CLAUSES and version[0] > 1):  # format 1 allows others
+            raise _damaged(f"expected a clause: {', '.join(CLAUSES)}", where or place)
+        if name in clauses and name in CLAUSES:
+            raise _damaged(f"there are two {name} clauses", where or place)
+        clauses[name] = clause
+    return clauses
+
+
+def _inputs(clauses: dict[str, Value], place: Place | None) -> list[Input]:
+    columns: dict[str, tuple[str, tuple[str, ...] | None]] = {}
+    for parts, where in _entries(clauses.get("columns")):
+        match parts:
+            case [String(), Symbol(name="number" | "date")]:
+                categories = None
+            case [String(), Symbol(name="text"), *labels] if set(map(type, labels)) == {String}:
+                categories = tuple(dict.fromkeys(label.text for label in labels))
+            case _:
+                shapes = '("column" number), ("column" date) or ("column" text "category" ...)'
+                raise _damaged(f"expected {shapes}", where or place)
+        if parts[0].text in columns:
+            raise _damaged("this column is described twice", where or place)
+        columns[parts[0].text] = parts[1].name, categories
+    inputs: dict[Symbol, Input] = {}
+    for parts, where in _entries(clauses.get("inputs")):
         if list(map(type, parts)) not in ([Symbol, String], [Symbol, String, String]):
-            raise refuse('expected (variable "column") or (variable "column" "category")', entry)
-        inputs.append(Input(parts[0], *[part.text for part in parts[1:]]))
-    if len({entry.variable for entry in inputs}) < len(inputs):
-        raise refuse("two inputs have the same variable")
-    [program] = clauses["program"]
-    if (
-        sum(1 for _ in reachable([program])) > 4 * LARGEST_MODEL
-        or loose(program).size > LARGEST_MODEL
-    ):
-        raise refuse(f"a program has at most {LARGEST_MODEL:,} nodes")
-    return Model(clauses["target"][0].text, inputs, program, clauses.get("primitives", []))
+            shapes = '(variable "column") or (variable "column" "category")'
+            raise _damaged(f"expected {shapes}", where or place)
+        variable, column = parts[0], parts[1].text
+        category = parts[2].text if len(parts) == 3 else None
+        kind, categories = columns.get(column, (None, None))
+        if variable in inputs:
+            raise _damaged("two inputs have the same variable", where or place)
+        if kind and category not in (categories or [None]):
+            wanted = "one of its categories" if categories else "no category"
+            raise _damaged(f"this is a {kind} column, so its input takes {wanted}", where or place)
+        inputs[variable] = Input(variable, column, category, kind, categories)
+    return list(inputs.values())
+
+
+def _check_size(datum: Value, place: Place | None) -> None:
+    """Counts a shared part each time that it appears, so a circular one is too large."""
+    stack, count = [(datum, 0)], 0
+    while stack:
+        part, depth = stack.pop()
+        if isinstance(part, Pair):
+            items, tail = unfold(part)
+            stack += [(item, depth + 1) for item in (items if tail is NIL else [*items, tail])]
+        else:
+            count += 1
+        if count > LARGEST_MODEL or depth > DEEPEST_PROGRAM or len(stack) > LARGEST_MODEL:
+            limits = f"{LARGEST_MODEL:,} nodes, and is at most {DEEPEST_PROGRAM:,} deep"
+            raise _damaged(f"a program has at most {limits}", place)
+
+
+def parse_model(datum: Value, place: Place | None) -> Model:
+    clauses = _clauses(datum, place)
+    target, program, definitions = (
+        unfold(clauses.get(name, NIL))[0][1:] for name in ("target", "program", "primitives")
+    )
+    if list(map(type, target)) != [String]:
+        raise _damaged('expected (target "name")', place_of(clauses.get("target")) or place)
+    if len(program) != 1:
+        raise _damaged("expected (program expression)", place_of(clauses.get("program")) or place)
+    where = place_of_car(clauses["program"].cdr)
+    for code in [*definitions, *program]:
+        _check_size(code, place_of(code) or place)
+    return Model(target[0].text, _inputs(clauses, place), program[0], definitions, where)
+
+
+def _is_model(datum: Value) -> bool:
+    return isinstance(datum, Pair) and datum.car is Symbol("model")
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    source = read_source(Path(path))
-    forms = read_program(source)
-    if len(forms) != 1:
-        message = f"{path} is not a model: it should hold one (model ...) form"
-        raise SchemeError("", message, kind="file")
-    return parse_model(*forms[0])
+    """The file's one `(model ...)` or `(define name (model ...))`. Other forms are not run."""
+    found = []
+    for datum, _ in read_program(read_source(Path(path))):
+        parts = unfold(datum)[0]
+        value = parts[2] if len(parts) == 3 and parts[0] is Symbol("define") else datum
+        if _is_model(value):
+            found.append(value)
+    if not found:
+        raise SchemeError("", f"{path} is not a model: it has no (model ...) form", kind="file")
+    if len(found) > 1:
+        raise _damaged("a file holds one model, and this is a second", place_of(found[1]))
+    return parse_model(found[0], place_of(found[0])).checked()
 
 
 def is_model_file(path: str | os.PathLike[str]) -> bool:
@@ -217,8 +349,6 @@ def is_model_file(path: str | os.PathLike[str]) -> bool:
         forms = read_program(source)
     except SchemeError:
         return False
-    if len(forms) != 1:
+    if len(forms) != 1 or not _is_model(datum := forms[0][0]):
         return False
-    head, *clauses = unfold(forms[0][0])[0] or [None]
-    names = [clause.car for clause in clauses if isinstance(clause, Pair)]
-    return head is Symbol("model") and Symbol("version") in names
+    return any(parts[:1] == [Symbol("version")] for parts, _ in _entries(datum))

@@ -1,23 +1,31 @@
-"""A model for people to read: as infix text, as LaTeX, and as a SymPy expression."""
+"""A model for people to read: as infix text, and as LaTeX.
+
+Infix shows the program as it is written. LaTeX shows its recipe, so that it needs no Scheme.
+"""
 
 from __future__ import annotations
 
 import math
+import re
+from collections import Counter
 from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
 from gp import notation
-from gp.formulas.code import in_algebra
+from gp.formulas.encoding import Input
 from gp.formulas.models import Model
-from gp.program import loose, nodes
+from gp.formulas.recipes import schedule
+from gp.native.lowering import Recipe
 from sexpr.arithmetic import is_number
-from sexpr.data import Pair, String, Symbol, Value, unfold
+from sexpr.data import String, Symbol, Value, reachable
 from sexpr.numerals import format_number
 from sexpr.printer import display, write
 
+# What each protected function means: when ordinary signs stand for it, and when they can't.
 _PROTECTIONS = {
-    "%": ("a / b is 0 when b is 0", r"\frac{a}{0} = 0"),
-    "safe-log": ("log(0) is 0", r"\ln 0 = 0"),
+    "%": ("a / b is 0 when b is 0", "a % b is a / b, or 0 when b is 0"),
+    "safe-log": ("log(0) is 0", "safe-log(a) is log(abs(a)), or 0 when a is 0"),
+    "safe-sqrt": (None, "safe-sqrt(a) is sqrt(abs(a))"),
 }
 
 
@@ -31,37 +39,56 @@ def _atom(digits: int | None) -> Callable[[Value], str]:
     def atom(value: Value) -> str:
         if type(value) is Symbol and not value.name.isidentifier():
             return f"[{write(String(value.name))[1:-1]}]"
-        return (
-            short_number(value, digits)
-            if is_number(value)
-            else write(value)
-            if type(value) is String
-            else display(value)
-        )
+        if is_number(value):
+            return short_number(value, digits)
+        return write(value) if type(value) is String else display(value)
 
     return atom
 
 
-def _protected(model: Model) -> list[str]:
-    """The built-in protected functions in the program that ordinary signs can stand for."""
-    names = {
-        node.op.name.name for node in nodes(loose(model.program)) if type(node.op.name) is Symbol
-    }
-    own = {entry.name for entry in model.environment.table if isinstance(entry, Symbol)}
-    clash = "/" in names or "log" in names or own & {"%", "safe-log", "safe-sqrt", "square"}
-    return [] if clash else [name for name in (*_PROTECTIONS, "safe-sqrt") if name in names]
+def _built_in_names(model: Model) -> set[str]:
+    names = {part.name for part in reachable([model.program]) if type(part) is Symbol}
+    return names - model.own_names
+
+
+def _spelled_out(model: Model) -> bool:
+    """Whether ordinary signs are free to stand for the protected functions."""
+    defined = model.own_names - {variable.name for variable in model.variables}
+    return not (_built_in_names(model) & {"/", "log"} or defined & {"/", "log", "sqrt", "abs"})
 
 
 def to_infix(model: Model, digits: int | None = None) -> str:
-    return notation.infix(model.program, _atom(digits), spelled_out=bool(_protected(model)))
+    return notation.infix(model.program, _atom(digits), _spelled_out(model), model.own_names)
+
+
+def _meanings(model: Model, name: Callable[[Input], str], words: Callable[[str], str]) -> list[str]:
+    """What the variables stand for, where their names don't tell."""
+    notes = []
+    for entry in model.trimmed().inputs:
+        if entry.kind == "date":
+            notes.append(name(entry) + words(" counts days since 1970-01-01"))
+        elif entry.category is None:
+            continue
+        elif entry.variable.name == f"{entry.column}={entry.category}":
+            notes.append(words("[column=text] is 1 where the column has that text, or else 0"))
+        else:
+            column, category = (write(String(text)) for text in (entry.column, entry.category))
+            notes.append(name(entry) + words(f" is 1 where {column} is {category}, or else 0"))
+    return list(dict.fromkeys(notes))
 
 
 def conventions(model: Model) -> list[str]:
     """What a reader of `to_infix` needs to be told."""
-    notes = [_PROTECTIONS[name][0] for name in _protected(model) if name in _PROTECTIONS]
-    if not _protected(model) and "%" in to_infix(model) and not model.definitions:
-        notes.append("a % b is a / b, or 0 when b is 0")
-    return notes + [write(definition) for definition in model.definitions]
+    names, spelled_out = _built_in_names(model), _spelled_out(model)
+    notes = [
+        plain if spelled_out else named
+        for name, (plain, named) in _PROTECTIONS.items()
+        if name in names
+    ]
+    if "round" in names:
+        notes.append("round takes a half to the even number")
+    notes += _meanings(model, lambda entry: _atom(None)(entry.variable), str)
+    return [*filter(None, notes), *[write(definition) for definition in model.definitions]]
 
 
 _ESCAPES = {glyph: "\\" + glyph for glyph in "#$%&_{}"} | {
@@ -72,121 +99,161 @@ _ESCAPES = {glyph: "\\" + glyph for glyph in "#$%&_{}"} | {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
 }
-_OPERATORS = {"sin": r"\sin", "cos": r"\cos", "tan": r"\tan", "tanh": r"\tanh", "exp": r"\exp"}
-_OPERATORS |= {"log": r"\ln", "min": r"\min", "max": r"\max", "atan": r"\arctan"}
+_FUNCTIONS = {
+    **{name: "\\" + name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "exp")},
+    **{name: r"\arc" + name[1:] for name in ("asin", "acos", "atan")},
+    **{name: rf"\operatorname{{{name}}}" for name in ("round", "truncate", "atan2")},
+    "log": r"\ln",
+    "min": r"\min",
+    "max": r"\max",
+}
+_FENCES = {
+    "abs": (r"\left|", r"\right|"),
+    "floor": (r"\left\lfloor ", r"\right\rfloor"),
+    "ceiling": (r"\left\lceil ", r"\right\rceil"),
+    "sqrt": (r"\sqrt{", "}"),
+    "safe-sqrt": (r"\sqrt{\left|", r"\right|}"),
+}
+_RELATIONS = {"<": ("<", ">"), "<=": (r"\le", r"\ge"), "=": ("=", "=")}  # and turned round
+_CASES, _OR, _AND, _RELATION, _SUM, _PRODUCT, _APPLICATION, _ATOM = range(8)
+_BEGIN, _END = r"\begin{cases} ", r" \end{cases}"
+# For a formula that has both the protected function and the plain one.
+_DIV = r"\operatorname{div}(a, b) = \frac{a}{b} \text{, or 0 if } b = 0"
+_LOGABS = r"\operatorname{logabs}(a) = \ln|a| \text{, or 0 if } a = 0"
+LARGEST_REPEATED = 8  # nodes; a larger part that is used twice gets a name
 
 
-def _text(text: str) -> str:
-    if len(text) == 1 and text.isascii() and text.isalpha():
-        return text
+def _words(text: str) -> str:
     return r"\text{" + "".join(_ESCAPES.get(g, g) if g.isprintable() else " " for g in text) + "}"
+
+
+def _name(text: str) -> str:
+    return text if len(text) == 1 and text.isascii() and text.isalpha() else _words(text)
+
+
+def _variable(entry: Input) -> str:
+    """In brackets if it could be read as a number or as arithmetic. A unit may hold any signs."""
+    name = entry.variable.name
+    misleading = re.search(r"^[\d.(]|[-+*/=<>^]", re.sub(r"(?<=.)\(.*\)$", "", name))
+    return rf"\left[{_words(name)}\right]" if misleading else _name(name)
+
+
+class _Part(NamedTuple):
+    text: str
+    strength: int
+    is_number: bool = False
+
+    def within(self, least: int) -> str:
+        return self.text if self.strength >= least else rf"\left({self.text}\right)"
+
+    def after_sign(self, least: int) -> str:
+        return self.within(_ATOM if self.text[0] == "-" else least)
+
+
+def _number(value: float) -> _Part:
+    if math.isnan(value):
+        return _Part(r"\mathrm{NaN}", _ATOM, True)
+    mantissa, _, exponent = short_number(abs(value)).partition("e")
+    text = r"\infty" if math.isinf(value) else mantissa
+    if exponent:
+        text += rf" \times 10^{{{exponent}}}"
+    if math.copysign(1, value) < 0:
+        return _Part(f"-{text}", _PRODUCT, True)
+    return _Part(text, _PRODUCT if exponent else _ATOM, True)
+
+
+def _cases(test: _Part, yes: _Part, no: _Part) -> _Part:
+    row = rf"{yes.text} & \text{{if }} {test.text} \\ "
+    if no.strength == _CASES:
+        return _Part(_BEGIN + row + no.text.removeprefix(_BEGIN), _CASES)
+    return _Part(rf"{_BEGIN}{row}{no.text} & \text{{otherwise}}{_END}", _CASES)
+
+
+class _Typesetter:
+    def __init__(self, recipes: list[Recipe]) -> None:
+        self.operations = {step.operation for recipe in recipes for step in recipe.steps}
+        self.notes: dict[str, None] = {}
+        self.named: list[str] = []
+
+    def formula(self, recipe: Recipe, variables: list[_Part]) -> _Part:
+        uses = Counter(operand for step in recipe.steps for operand in step.operands)
+        parts, sizes = dict(enumerate(variables)), [1] * len(variables)
+        for position, (step, spent) in enumerate(schedule(recipe), recipe.arity):
+            part = self.part(step.operation, [parts[k] for k in step.operands], step.value)
+            size = 1 + sum(sizes[k] for k in step.operands)
+            if uses[position] > 1 and size > LARGEST_REPEATED:
+                name = f"u_{{{len(self.named) + 1}}}"
+                self.named.append(f"{name} = {part.within(_SUM if part.strength else _CASES)}")
+                part, size = _Part(name, _ATOM), 1
+            parts[position] = part
+            sizes.append(size)
+            for k in spent:
+                del parts[k]
+        return parts[recipe.result]
+
+    def call(self, function: str, operands: list[_Part]) -> _Part:
+        return _Part(rf"{function}\left({', '.join(x.text for x in operands)}\right)", _APPLICATION)
+
+    def part(self, name: str, operands: list[_Part], value: float = 0.0) -> _Part:
+        match name, operands:
+            case "constant", []:
+                return _number(value)
+            case "truth", []:
+                return _Part(r"\mathrm{true}" if value else r"\mathrm{false}", _ATOM)
+            case "+", [a, b] if b.text[0] == "-" and b.strength >= _PRODUCT:
+                return _Part(f"{a.within(_SUM)} - {b.text[1:]}", _SUM)
+            case "+" | "-", [a, b]:
+                return _Part(f"{a.within(_SUM)} {name} {b.after_sign(_PRODUCT)}", _SUM)
+            case "*", [a, b]:
+                return _Part(rf"{a.within(_PRODUCT)} \cdot {b.after_sign(_PRODUCT)}", _PRODUCT)
+            case "negate", [a]:
+                return _Part(f"-{a.after_sign(_PRODUCT)}", _PRODUCT)
+            case "%", [a, b] if "/" in self.operations:
+                self.notes[_DIV] = None
+                return self.call(r"\operatorname{div}", operands)
+            case "/" | "%", [a, b]:
+                if name == "%":
+                    self.notes[r"\frac{a}{0} = 0"] = None
+                return _Part(rf"\frac{{{a.text}}}{{{b.text}}}", _APPLICATION)
+            case "safe-log", [a] if "log" in self.operations:
+                self.notes[_LOGABS] = None
+                return self.call(r"\operatorname{logabs}", operands)
+            case "safe-log", [a]:
+                self.notes[r"\ln 0 = 0"] = None
+                return self.call(r"\ln", [self.part("abs", operands)])
+            case "square", [a]:
+                return _Part(f"{a.within(_ATOM)}^{{2}}", _APPLICATION)
+            case "expt", [a, b]:
+                return _Part(f"{a.within(_ATOM)}^{{{b.text}}}", _APPLICATION)
+            case _, [a] if name in _FENCES:
+                return _Part(a.text.join(_FENCES[name]), _APPLICATION)
+            case _, [a, b] if name in _RELATIONS:
+                sign, turned = _RELATIONS[name]
+                if a.is_number:
+                    a, sign, b = b, turned, a
+                return _Part(f"{a.within(_SUM)} {sign} {b.within(_SUM)}", _RELATION)
+            case "not", [a]:
+                return _Part(rf"\lnot {a.within(_ATOM)}", _RELATION)
+            case "and", [a, b]:
+                return _Part(rf"{a.within(_AND)} \land {b.within(_AND)}", _AND)
+            case "or", [a, b]:
+                return _Part(rf"{a.within(_OR)} \lor {b.within(_OR)}", _OR)
+            case "select", [test, yes, no]:
+                return _cases(test, yes, no)
+            case "round", _:
+                self.notes[_words("round takes a half to the even number")] = None
+        return self.call(_FUNCTIONS[name], operands)
 
 
 def to_latex(model: Model) -> str:
     """For math mode, with amsmath."""
-    own = {entry.name for entry in model.environment.table if isinstance(entry, Symbol)}
-    plain_division = any(node.op.name is Symbol("/") for node in nodes(loose(model.program)))
-    notes: dict[str, None] = {}
-
-    def part(datum: Value, least: int = 0) -> str:
-        text, strength = render(datum)
-        return (
-            text
-            if strength >= least and not (least > 1 and text[0] == "-")
-            else rf"\left({text}\right)"
-        )
-
-    def render(datum: Value) -> tuple[str, int]:
-        if is_number(datum):
-            mantissa, _, exponent = short_number(datum).partition("e")
-            return (rf"{mantissa} \times 10^{{{exponent}}}", 2) if exponent else (mantissa, 4)
-        if not isinstance(datum, Pair):
-            return _text(display(datum)), 4
-        head, *xs = unfold(datum)[0]
-        name = display(head)
-        known = "" if name in own or (name == "%" and plain_division) else name
-        if known in _PROTECTIONS:
-            notes[_PROTECTIONS[known][1]] = None
-        match known, xs:
-            case "+" | "-", [a, b]:
-                right = part(b, 1 if known == "+" else 2)
-                sign = "-" if right[0] == "-" else known
-                return f"{part(a)} {sign} {right.removeprefix('-')}", 1
-            case "*", [a, b]:
-                left = render(a)[0] if render(a)[1] >= 2 else part(a, 2)
-                return rf"{left} \cdot {part(b, 2)}", 2
-            case "%" | "/", [a, b]:
-                return rf"\frac{{{part(a)}}}{{{part(b)}}}", 3
-            case "square" | "expt", [a, *power]:
-                return f"{part(a, 4)}^{{{part(power[0]) if power else 2}}}", 3
-            case "sqrt", [a]:
-                return rf"\sqrt{{{part(a)}}}", 3
-            case "abs" | "safe-sqrt" | "safe-log", [a]:
-                bars = rf"\left|{part(a)}\right|"
-                return {"abs": bars, "safe-sqrt": rf"\sqrt{{{bars}}}", "safe-log": rf"\ln{bars}"}[
-                    known
-                ], 3
-        return rf"{_OPERATORS.get(known) or _text(name)}\left({', '.join(map(part, xs))}\right)", 3
-
-    formulas, classes = model.stages
-    body = part(formulas[0]) if not classes else _text(classes[0])
-    if len(classes) > 1:
-        rows = [
-            rf"{_text(c)} & \text{{if }} {part(f)} > 0 \\"
-            for f, c in zip(formulas, classes, strict=False)
-        ]
-        body = " ".join(
-            [r"\begin{cases}", *rows, rf"{_text(classes[-1])} & \text{{otherwise}} \end{{cases}}"]
-        )
-    where = rf" \qquad \text{{where }} {', '.join(notes)}" if notes else ""
-    return f"{_text(model.target)} = {body}{where}"
-
-
-def to_sympy(model: Model, protected: bool = True) -> list[Any]:
-    """An expression for each formula. Without `protected`, nothing is said of zero divisors."""
-    import sympy
-
-    def guarded(value: Any, test: Any) -> Any:
-        return sympy.Piecewise((0, sympy.Eq(test, 0)), (value, True)) if protected else value
-
-    algebra = {
-        **{
-            name: getattr(sympy, name)
-            for name in ("sqrt", "exp", "log", "sin", "cos", "tan", "tanh")
-        },
-        **{
-            name: getattr(sympy, name) for name in ("asin", "acos", "atan", "atan2", "sinh", "cosh")
-        },
-        "floor": sympy.floor,
-        "ceiling": sympy.ceiling,
-        "abs": sympy.Abs,
-        "expt": sympy.Pow,
-        "+": sympy.Add,
-        "*": sympy.Mul,
-        "min": sympy.Min,
-        "max": sympy.Max,
-        "not": sympy.Not,
-        "<": sympy.Lt,
-        "<=": sympy.Le,
-        "=": sympy.Eq,
-        "and": sympy.And,
-        "or": sympy.Or,
-        "constant": lambda x: (
-            sympy.Integer(int(x)) if x.is_integer() and abs(x) < 1e15 else sympy.Float(repr(x))
-        ),
-        "truth": lambda x: sympy.true if x else sympy.false,
-        "-": lambda a, b: a - b,
-        "/": lambda a, b: a / b,
-        "%": lambda a, b: guarded(a / b, b),
-        "negate": lambda a: -a,
-        "square": lambda a: a**2,
-        "safe-sqrt": lambda a: sympy.sqrt(sympy.Abs(a)),
-        "safe-log": lambda a: guarded(sympy.log(sympy.Abs(a)), a),
-        "round": lambda a: sympy.floor(a + sympy.S.Half),
-        "truncate": lambda a: sympy.sign(a) * sympy.floor(sympy.Abs(a)),
-        "select": lambda test, a, b: sympy.Piecewise((a, test), (b, True)),
-    }
-    names = [
-        entry.column if entry.category is None else entry.variable.name for entry in model.inputs
-    ]
-    return in_algebra(model, algebra, [sympy.Symbol(name) for name in names])
+    recipes, classes = model.recipes_to_export(), model.stages[1]
+    setter, variables = _Typesetter(recipes), [_Part(_variable(e), _ATOM) for e in model.inputs]
+    formulas = [setter.formula(recipe, variables) for recipe in recipes]
+    body = _Part(_words(classes[-1]), _ATOM) if classes else formulas[0]
+    for formula, label in reversed(list(zip(formulas, classes, strict=False))):
+        positive = setter.part("<", [_number(0.0), formula])
+        body = _cases(positive, _Part(_words(label), _ATOM), body)
+    notes = r", \quad ".join([*setter.named, *setter.notes, *_meanings(model, _variable, _words)])
+    where = rf" \qquad \text{{where }} {notes}" if notes else ""
+    return f"{_name(model.target)} = {body.text}{where}"

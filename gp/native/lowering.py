@@ -181,12 +181,13 @@ def _built_in(name: str, xs: list[Any]) -> Any:
 
 
 class _Lowering:
-    def __init__(self) -> None:
+    def __init__(self, most_calls: int) -> None:
         self.calls = 0
+        self.most_calls = most_calls
 
     def count(self) -> None:
         self.calls += 1
-        if self.calls > MOST_CALLS:
+        if self.calls > self.most_calls:
             raise Unsupported("how long it loops or recurs depends on its operands, or is too long")
 
     def apply(self, procedure: Any, arguments: list[Any]) -> Any:
@@ -286,11 +287,15 @@ def _contents(location: Any, place: Place | None) -> Any:
     return value
 
 
-def lower(procedure: Value, kinds: list[str], lazy: bool = False) -> Recipe:
-    """The recipe for `procedure` on operands of these kinds."""
+def lower(
+    procedure: Value, kinds: list[str], lazy: bool = False, most_calls: int = MOST_CALLS
+) -> Recipe:
+    """The recipe for `procedure`, or a `lambda`'s converted code, on operands of these kinds."""
+    if isinstance(procedure, core.Lambda):
+        procedure = _Closure(procedure, {})
     operands = [_Term("operand", (), kind) for kind in kinds]
     arguments = [FALSE, *map(_Thunk, operands)] if lazy else list(operands)
-    result = _Lowering().apply(procedure, arguments)
+    result = _Lowering(most_calls).apply(procedure, arguments)
     steps: list[Step] = []
     positions: dict[Any, int] = {term: position for position, term in enumerate(operands)}
 

@@ -22,7 +22,7 @@ def _model(use: Use) -> core.Core:
 def _procedure_of(datum: Value) -> Value:
     from gp.formulas.models import parse_model
 
-    return parse_model(datum, place_of(datum)).procedure()
+    return parse_model(datum, place_of(datum)).checked().procedure()
 
 
 @gp_builtin("load-model")

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 EMPTY_LABELS = frozenset(
     {"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N"}
 )
-_EMPTY_NUMBERS = frozenset(
+EMPTY_NUMBERS = frozenset(
     {label.lower() for label in EMPTY_LABELS}
     | {"-nan", "+nan", "nat", "none", "missing", "n.a.", "#na", "#nv", ".", "-", "--", "–", "—"}
 )
@@ -63,7 +63,7 @@ class Numerals(NamedTuple):
 
 
 def is_empty(cell: str) -> bool:
-    return cell.strip().lower() in _EMPTY_NUMBERS
+    return cell.strip().lower() in EMPTY_NUMBERS
 
 
 def is_number(cell: str) -> bool:

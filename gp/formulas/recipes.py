@@ -1,0 +1,95 @@
+"""A model's formula as one recipe: straight-line code, with the user's primitives written out.
+
+`predict` and every export start from the same recipe, which is why they agree.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from gp.native.algebras import Algebra
+from gp.native.lowering import MOST_CALLS, Recipe, Step, Unsupported, lower
+from gp.program import NUMBER, loose
+from sexpr import core
+from sexpr.budget import Budget
+from sexpr.closures import convert
+from sexpr.compiler import template_of
+from sexpr.data import Box, Symbol, Value, form, make_list
+from sexpr.environment import Environment
+from sexpr.errors import Place, SchemeError
+from sexpr.expander import Expander, system
+from sexpr.sandbox import Sandbox, enter
+
+LONGEST_RECIPE = 250_000  # calls, with the primitives written out
+
+
+def expand(
+    variables: Sequence[Symbol], formula: Value, environment: Environment, place: Place | None
+) -> core.Lambda:
+    """`(lambda (variable ...) formula)` in the core language. An unbound name is an error."""
+    datum = form(system("lambda"), make_list(list(variables)), formula)
+    # Macros run here, so there is a budget, with room for the largest formula.
+    budget = Budget(steps=10 * Budget().steps, cells=10 * Budget().cells)
+    code: core.Lambda = enter(
+        Sandbox(budget, ()), (lambda: Expander().expand(datum, environment, place), None)
+    )
+    _check_names(code)
+    return code
+
+
+def _check_names(code: core.Core) -> None:
+    """Looks through every procedure that `code` leads to, whether or not a row would call it."""
+    stack, seen = [code], set()
+
+    def follow(value: Value) -> None:
+        value = getattr(value, "value", None) if isinstance(value, Box) else value
+        if (template := template_of(value)) and template.sandbox and value not in seen:
+            seen.add(value)
+            stack.append(template.node)
+            for captured in template.captured(value).values():
+                follow(captured)
+
+    while stack:
+        node = stack.pop()
+        stack += reversed(core.children(node))
+        if isinstance(node, core.GlobalReference | core.GlobalAssign):
+            if not hasattr(node.variable, "value"):
+                error = SchemeError("", "unbound variable:", node.variable.symbol, place=node.place)
+                error.unbound = node.variable
+                raise error
+            follow(node.variable.value)
+
+
+def recipe_for(
+    variables: Sequence[Symbol], formula: Value, environment: Environment, place: Place | None
+) -> Recipe:
+    """Raises `Unsupported` if the formula has no vector form."""
+    code = convert(expand(variables, formula, environment, place))
+    most_calls = min(MOST_CALLS * loose(formula).size, LONGEST_RECIPE)
+    try:
+        recipe = lower(code, [NUMBER] * len(variables), most_calls=most_calls)
+    except RecursionError:
+        raise Unsupported("it recurs too deeply", place) from None
+    if recipe.kind != NUMBER:
+        raise Unsupported("its value is not a number", place)
+    return recipe
+
+
+def schedule(recipe: Recipe) -> Iterator[tuple[Step, list[int]]]:
+    """Each step, with the earlier steps' positions that nothing after it needs."""
+    last_use = {operand: k for k, step in enumerate(recipe.steps) for operand in step.operands}
+    for k, step in enumerate(recipe.steps):
+        operands = dict.fromkeys(step.operands)
+        yield step, [x for x in operands if x >= recipe.arity and last_use[x] == k]
+
+
+def compute(recipe: Recipe, algebra: Algebra, inputs: Sequence[Any]) -> Any:
+    """The recipe's value. A step's value is dropped after its last use, to bound the memory."""
+    values = list(inputs)
+    for step, spent in schedule(recipe):
+        operands = [values[position] for position in step.operands] or [step.value]
+        values.append(algebra[step.operation](*operands))
+        for position in spent:
+            values[position] = None
+    return values[recipe.result]
