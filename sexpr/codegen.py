@@ -12,12 +12,13 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from sexpr import core
+from sexpr.assumptions import Mention, calls_out, calls_out_between_turns, follow, known_leaf
 from sexpr.budget import CLOSURE_CELLS, PAIR_CELLS, SMALL
 from sexpr.core import Constant, Core, Lambda, Variable
 from sexpr.data import FALSE, VOID, Value
 from sexpr.errors import Place
-from sexpr.inlining import Inline, inline_for, known_value
-from sexpr.registry import BUILTINS, builtin_of
+from sexpr.inlining import Inline, inline_for
+from sexpr.registry import BUILTINS
 from sexpr.runtime import WIDEST_CALL, twin
 
 
@@ -67,7 +68,12 @@ def generate_entry(node: Lambda) -> Module:
         f"  return enter(SANDBOX, (itself, None, {arguments}))\n"
         " return itself"
     )
-    return Module(source, {"SITES": {}})
+    return Module(source, _namespace())
+
+
+def _namespace() -> dict[str, Any]:
+    """`MENTIONS` has each use of a top-level name, and `ASSUMED` each operator taken as built in."""
+    return {"SITES": {}, "MENTIONS": [], "ASSUMED": [], "STALE": False}
 
 
 def _mentions(node: Core, variable: Variable) -> bool:
@@ -87,8 +93,11 @@ class _Generator:
         self.template_of = template_of
         self.lines: list[str] = []
         self.indent = 0
-        self.sites: dict[int, Site] = {}
-        self.namespace: dict[str, Any] = {"SITES": self.sites}
+        self.namespace = _namespace()
+        self.sites: dict[int, Site] = self.namespace["SITES"]
+        self.locations: dict[object, str] = {}
+        self.exposed = False  # other code may have run since `STALE` was last seen to be false
+        self.copies_loops = True
         self.constants: dict[int, str] = {}
         self.names = {variable: f"c{index}" for index, variable in enumerate(node.free)}
         self.names[node.itself] = "itself"
@@ -106,6 +115,8 @@ class _Generator:
         result = "metered" if self.metered else "itself"
         self.open(f"def make({', '.join(free)}):")
         self.open(f"def {result}({', '.join(formals)}):")
+        entry = len(self.lines)
+        self.line("")
         if node.variadic:
             if self.metered:
                 self.line(f"meter.charge(0, {PAIR_CELLS} * len({parameters[-1]}))")
@@ -123,8 +134,20 @@ class _Generator:
             self.indent -= 1
             self.line("finally: meter.depth += 1")
         self.indent = 1
+        if self.namespace["ASSUMED"]:
+            arguments = ", ".join(formals[1:] if self.metered else formals)
+            self.lines[entry] += (
+                f"if STALE: return ({self.renewal(free, entry)}, None, {arguments})"
+            )
         self.line(f"return {result}")
         return Module("\n".join(self.lines), self.namespace)
+
+    def renewal(self, free: list[str], entry: int) -> str:
+        if self.metered:
+            return "TEMPLATE.renewed_twin(itself)"
+        # A procedure that mentions itself is in a cycle, and waits for the garbage collector.
+        recursive = any("itself" in line for line in self.lines[entry:])
+        return f"TEMPLATE.renewed({', '.join(['itself' if recursive else 'None', *free])})"
 
     def line(self, text: str, site: Site | None = None) -> None:
         self.lines.append(" " * self.indent + text)
@@ -142,6 +165,27 @@ class _Generator:
         name = self.constants.setdefault(id(value), f"k{len(self.constants)}")
         self.namespace[name] = value
         return name
+
+    def location(self, node: Mention) -> str:
+        """The expression for a top-level variable's value."""
+        variable = follow(node)
+        name = self.locations.setdefault((node.link, variable), f"g{len(self.locations)}")
+        self.namespace[name] = variable
+        self.namespace["MENTIONS"].append((name, node))
+        return f"{name}.value"
+
+    def leaf(self, operator: Core) -> Value:
+        if isinstance(operator, core.GlobalReference):
+            follow(operator)
+        return known_leaf(operator)
+
+    def assume(self, operator: Core) -> str:
+        """Take `operator` for its built-in. If that must be checked here, give its location."""
+        if not isinstance(operator, core.GlobalReference):
+            return ""
+        location = self.location(operator)
+        self.namespace["ASSUMED"].append((operator, known_leaf(operator)))
+        return location if self.exposed and operator.variable.pristine else ""
 
     def temporary(self) -> str:
         self.temporaries += 1
@@ -208,15 +252,17 @@ class _Generator:
                 self.deliver(f"{self.name(variable)}.value", target, site)
             case core.Reference(variable):
                 self.deliver(self.name(variable), target)
-            case core.GlobalReference(variable):
-                self.deliver(f"{self.constant(variable)}.value", target, self.site(node.place))
+            case core.GlobalReference():
+                self.deliver(self.location(node), target, self.site(node.place))
             case core.If():
                 self.branch(node.test)
-                self.temporaries = temporaries
+                self.temporaries, exposed = temporaries, self.exposed
                 self.emit(node.consequent, target)
                 self.indent -= 1
                 self.open("else:")
+                exposed, self.exposed = self.exposed, exposed
                 self.emit(node.alternative, target)
+                self.exposed |= exposed
                 self.indent -= 1
             case core.Begin(steps):
                 for step in steps[:-1]:
@@ -230,9 +276,9 @@ class _Generator:
                 else:
                     self.emit(value, Target("value", self.name(variable)))
                 self.emit(Constant(VOID), target)
-            case core.GlobalAssign(variable, value):
-                source, location = self.operand(value), f"{self.constant(variable)}.value"
-                if not node.defining and not hasattr(variable, "value"):
+            case core.GlobalAssign():
+                source, location = self.operand(node.value), self.location(node)
+                if not node.defining and not hasattr(node.variable, "value"):
                     self.line(location, self.site(node.place))
                 self.line(f"{location} = {source}")
                 self.emit(Constant(VOID), target)
@@ -273,24 +319,31 @@ class _Generator:
 
     def branch(self, test: Core) -> None:
         """Open the block that runs when `test` is true."""
-        if isinstance(test, core.Call):
-            procedure = known_value(test.operator)
-            inline = inline_for(procedure, test.operands)
-            if procedure is BUILTINS["not"] and inline:
-                condition, site = self.condition(test.operands[0])
+        match test:
+            case core.Call(operator, [operand]) if (  # (not operand), which needs no check
+                self.leaf(operator) is BUILTINS["not"]
+                and not (self.exposed or calls_out([operand]))
+            ):
+                self.assume(operator)
+                condition, site = self.condition(operand)
                 self.open(f"if not ({condition}):", site)
-                return
-        condition, site = self.condition(test)
-        self.open(f"if {condition}:", site)
+            case _:
+                condition, site = self.condition(test)
+                self.open(f"if {condition}:", site)
 
     def condition(self, test: Core) -> tuple[str, Site | None]:
         if isinstance(test, core.Reference):
             return f"{self.operand(test)} is not FALSE", None
         if isinstance(test, core.Call):
-            procedure = known_value(test.operator)
+            procedure = self.leaf(test.operator)
             inline = inline_for(procedure, test.operands)
             if inline and inline.kind == "test":
-                code, site = self.inlined(test, procedure, inline)
+                operands = self.operands(test.operands, inline.numeric)
+                code, site = self.inlined(test, procedure, inline, operands)
+                if location := self.assume(test.operator):
+                    site = site._replace(operator=location)
+                    redefined = self.settled(self.pending(site))
+                    code = f"{redefined} is not FALSE if STALE else ({code})"
                 return code, site
         name = self.temporary()
         self.emit(test, Target("test", name))
@@ -318,6 +371,23 @@ class _Generator:
             self.line(patch)
 
     def loop(self, label: core.Label, body: Core, target: Target) -> None:
+        if calls_out_between_turns(body):
+            self.exposed = True
+        elif self.exposed and self.copies_loops:
+            # One look at `STALE` serves for every turn, and the checks go in a second copy.
+            self.open("if STALE:")
+            self.copies_loops = False
+            self.turns(label, body, target)
+            self.indent -= 1
+            self.open("else:")
+            self.copies_loops, self.exposed = True, False
+            self.turns(label, body, target)
+            self.indent -= 1
+            self.exposed = True
+            return
+        self.turns(label, body, target)
+
+    def turns(self, label: core.Label, body: Core, target: Target) -> None:
         self.open("while True:")
         head = len(self.lines)
         self.line("")
@@ -363,27 +433,56 @@ class _Generator:
             self.line("break")
 
     def call(self, node: core.Call, target: Target) -> None:
-        procedure = known_value(node.operator)
-        info = builtin_of(procedure)
-        if info and info.name in ("+", "-", "*") and 2 < len(node.operands) <= 8:
-            self.fold(node, target)
-        elif inline := inline_for(procedure, node.operands):
-            self.inline(node, procedure, inline, target)
-        else:
+        procedure = self.leaf(node.operator)
+        if procedure is None:
             self.general_call(node, target)
+            return
+        inline = inline_for(procedure, node.operands)
+        folds = procedure.builtin.name in ("+", "-", "*") and 2 < len(node.operands) <= 8
+        operands = self.operands(node.operands, inline is None or inline.numeric)
+        if location := self.assume(node.operator):
+            site = self.site(node.place, operator=location, operands=tuple(operands))
+            self.open("if STALE:")
+            pending = self.pending(site)
+            self.deliver(pending if target is RETURN else self.settled(pending), target, site)
+            self.indent -= 1
+            self.open("else:")
+        if folds:
+            self.fold(node, procedure, operands, target)
+        elif inline:
+            self.inline(node, procedure, inline, operands, target)
+        else:
+            site = self.site(
+                node.place, operator=self.constant(procedure), operands=tuple(operands)
+            )
+            self.deliver(self.direct(site), target, site)
+        if location:
+            self.indent -= 1
 
-    def fold(self, node: core.Call, target: Target) -> None:
+    def pending(self, site: Site) -> str:
+        return f"({', '.join([site.operator, self.constant(site), *site.operands])})"
+
+    def settled(self, pending: str) -> str:
+        return f"settle_metered(meter, {pending})" if self.metered else f"settle({pending})"
+
+    def direct(self, site: Site) -> str:
+        if self.metered:
+            return f"twin({site.operator})({', '.join(['meter', *site.operands])})"
+        return f"{site.operator}({', '.join(site.operands)})"
+
+    def fold(self, node: core.Call, procedure: Value, operands: list[str], target: Target) -> None:
         """`(+ a b c)` is `(+ (+ a b) c)`, once all three have been evaluated."""
         variables = [Variable("operand") for _ in node.operands]
         result: Core = core.Reference(variables[0])
         for variable in variables[1:]:
-            result = core.Call(node.operator, [result, core.Reference(variable)], node.place)
-        self.names.update(zip(variables, self.operands(node.operands), strict=True))
+            result = core.Call(Constant(procedure), [result, core.Reference(variable)], node.place)
+        self.names.update(zip(variables, operands, strict=True))
         self.emit(result, target)
 
-    def inlined(self, node: core.Call, procedure: Value, inline: Inline) -> tuple[str, Site]:
+    def inlined(
+        self, node: core.Call, procedure: Value, inline: Inline, operands: list[str]
+    ) -> tuple[str, Site]:
         """One Python expression, or for an effect a statement, that includes the slow way."""
-        operands = self.operands(node.operands, inline.numeric)
         slow = f"{self.constant(procedure)}({', '.join(operands)})"
         guards = [inline.guard.format(*operands)] if inline.guard else []
         if self.metered and inline.numeric:
@@ -403,8 +502,10 @@ class _Generator:
             code = f"({code}) if {guard} else {slow}{' is TRUE' * (inline.kind == 'test')}"
         return code, site
 
-    def inline(self, node: core.Call, procedure: Value, inline: Inline, target: Target) -> None:
-        code, site = self.inlined(node, procedure, inline)
+    def inline(
+        self, node: core.Call, procedure: Value, inline: Inline, operands: list[str], target: Target
+    ) -> None:
+        code, site = self.inlined(node, procedure, inline, operands)
         if procedure is BUILTINS["cons"]:
             if self.metered:
                 self.line(f"meter.charge(0, {PAIR_CELLS})")
@@ -431,34 +532,22 @@ class _Generator:
             self.deliver(code, target, site)
 
     def general_call(self, node: core.Call, target: Target) -> None:
-        operator = node.operator
-        sure = builtin_of(known_value(operator))
-        likely = None
-        if isinstance(operator, core.GlobalReference):
+        if isinstance(node.operator, core.GlobalReference):
             operands = self.operands(node.operands)
-            procedure = self.operand(operator)
-            likely = getattr(operator.variable, "value", None)
+            procedure = self.operand(node.operator)
         else:
-            *operands, procedure = self.operands([*node.operands, operator], literal=False)
+            *operands, procedure = self.operands([*node.operands, node.operator], literal=False)
         site = self.site(node.place, operator=procedure, operands=tuple(operands))
-        pending = f"({', '.join([procedure, self.constant(site), *operands])})"
-        settle = "settle_metered(meter, {})" if self.metered else "settle({})"
-        if self.metered:
-            direct = f"twin({procedure})({', '.join(['meter', *operands])})"
-        else:
-            direct = f"{procedure}({', '.join(operands)})"
-        if sure and sure.leaf:
-            self.deliver(direct, target, site)
-        elif target is RETURN:
-            if (info := builtin_of(likely)) and info.leaf:
-                self.line(f"if {procedure} is {self.constant(likely)}: return {direct}", site)
-            self.line(f"return {pending}", site)
-        elif len(operands) > WIDEST_CALL:
-            self.deliver(settle.format(pending), target, site)
+        if target is RETURN:
+            self.line(f"return {self.pending(site)}", site)
+            return
+        self.exposed = True
+        if len(operands) > WIDEST_CALL:
+            self.deliver(self.settled(self.pending(site)), target, site)
         else:
             result = target.name if target.kind == "value" else self.temporary()
-            self.line(f"{result} = {direct}", site)
+            self.line(f"{result} = {self.direct(site)}", site)
             resumed = self.site(node.place)
-            self.line(f"if type({result}) is tuple: {result} = {settle.format(result)}", resumed)
+            self.line(f"if type({result}) is tuple: {result} = {self.settled(result)}", resumed)
             if target.kind == "test":
                 self.deliver(result, target)

@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 from sexpr import data
+from sexpr.assumptions import reconsider
 from sexpr.closures import convert
 from sexpr.codegen import Module, generate, generate_entry
 from sexpr.core import Lambda, Variable
@@ -44,12 +45,22 @@ def load(source: str, namespace: dict[str, Any]) -> Any:
 
 
 class Template:
-    __slots__ = ("make", "make_twin", "module", "node", "sandbox", "title")
+    __slots__ = (
+        "__weakref__",
+        "make",
+        "make_twin",
+        "module",
+        "namespaces",
+        "node",
+        "sandbox",
+        "title",
+    )
 
     def __init__(self, node: Lambda, sandbox: Sandbox | None) -> None:
         self.node = node
         self.title = node.name
         self.sandbox = sandbox
+        self.namespaces: list[dict[str, Any]] = []  # of each compilation that could be running
         self.module = generate_entry(node) if sandbox else generate(node, False, self._inner)
         self.make = self._load(self.module)
         self.make_twin: Any = None
@@ -62,7 +73,29 @@ class Template:
 
     def _load(self, module: Module) -> Any:
         module.namespace.update(TEMPLATE=self, SANDBOX=self.sandbox)
+        self.watch(module.namespace)
         return load(module.source, module.namespace)
+
+    def watch(self, namespace: dict[str, Any]) -> None:
+        self.namespaces.append(namespace)
+        mentions = [mention for _, mention in namespace["MENTIONS"]]
+        homes = {mention.link.environment for mention in mentions if mention.link}
+        homes.update(mention.variable.home for mention in mentions if mention.variable.pristine)
+        for environment in homes:
+            environment.watchers.add(self)
+
+    def reconsider(self) -> None:
+        for namespace in self.namespaces:
+            reconsider(namespace)
+
+    def renewed(self, stale: Value, *captured: Value) -> Value:
+        """A procedure to run in place of one that inlined a built-in, since redefined."""
+        if self.module.namespace["STALE"]:
+            self.module = generate(self.node, False, self._inner)
+            self.make = self._load(self.module)
+        procedure = self.make(*captured)
+        capture(procedure, "itself", stale)
+        return procedure
 
     def captured(self, procedure: Value) -> dict[Variable, Value]:
         """What `procedure` holds for each of its free variables: a value, or a `Box`."""
@@ -73,9 +106,13 @@ class Template:
         }
 
     def twin_of(self, procedure: Value) -> Any:
-        if self.make_twin is None:
+        if self.make_twin is None or self.make_twin.__globals__["STALE"]:
             self.make_twin = self._load(generate(self.node, True, self._inner))
         return self.make_twin(procedure, *self.captured(procedure).values())
+
+    def renewed_twin(self, procedure: Value) -> Value:
+        procedure.metered = self.twin_of(procedure)
+        return procedure
 
 
 def compile_procedure(node: Lambda, sandbox: Sandbox | None = None) -> Value:

@@ -13,7 +13,7 @@ from sexpr.data import Value
 from sexpr.errors import Place
 
 if TYPE_CHECKING:
-    from sexpr.environment import Global
+    from sexpr.environment import Global, Link
 
 
 @dataclass(slots=True, eq=False)
@@ -39,6 +39,7 @@ class Reference:
 class GlobalReference:
     variable: Global
     place: Place | None = None
+    link: Link | None = None  # its name, and the environment that this was looked up in
 
 
 @dataclass(slots=True, eq=False)
@@ -53,6 +54,7 @@ class GlobalAssign:
     value: Core
     defining: bool
     place: Place | None = None
+    link: Link | None = None
 
 
 @dataclass(slots=True, eq=False)

@@ -18,6 +18,7 @@ from sexpr.data import Box, String, Value
 from sexpr.environment import Global
 from sexpr.errors import ArgumentError, Place, SchemeError, expected
 from sexpr.printer import procedure_name
+from sexpr.registry import builtin_of
 from sexpr.runtime import accepts, arity_text
 
 _OWNERS = {
@@ -100,7 +101,7 @@ def _explain(error: BaseException, call: _Call) -> SchemeError:
         given = f"but was given {len(arguments)}{':' if arguments else ''}"
         message = f"{who or 'the procedure'} takes {arity_text(procedure)}, {given}"
         return SchemeError("", message, *arguments)
-    if procedure and site and site.inlined:
+    if procedure and site and site.inlined and builtin_of(procedure):
         try:
             procedure(*arguments)
         except Exception as proper:

@@ -9,7 +9,9 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol, TypeAlias
+from weakref import WeakSet
 
 from sexpr.core import Variable
 from sexpr.data import Opaque, Pair, Symbol, Value, Vector, cons, reachable
@@ -104,6 +106,11 @@ class Global:
         self.constant = constant
         self.pristine = False
 
+    def expect_assignment(self) -> None:
+        if self.pristine:
+            self.pristine = False
+            self.home.announce_change()
+
 
 class Syntax:
     """A keyword's binding: a special form or a macro."""
@@ -116,10 +123,16 @@ Binding: TypeAlias = Variable | Global | Syntax
 
 @dataclass(frozen=True, slots=True)
 class Link:
-    """An import that hasn't been looked up yet."""
+    """A name in an environment, such as an import that hasn't been looked up yet."""
 
     environment: Environment
     symbol: Symbol
+
+
+class Watcher(Protocol):
+    """Code that holds the variables that its names had when it was compiled."""
+
+    def reconsider(self) -> None: ...
 
 
 _FORCING = threading.RLock()
@@ -140,6 +153,33 @@ class Environment(Opaque):
         self.budget: Budget | None = budget or (parent.budget if parent else None)
         self.table: dict[Identifier, Global | Syntax] = {}
         self.pending: dict[Symbol, Link | Callable[[], object]] = {}
+        self.changes = 0  # how often a name here has got another variable, or left its built-in
+        self.join_parent()
+
+    @cached_property
+    def watchers(self) -> WeakSet[Watcher]:
+        return WeakSet()
+
+    @cached_property
+    def children(self) -> WeakSet[Environment]:
+        return WeakSet()
+
+    def join_parent(self) -> None:
+        if self.parent is not None and not self.parent.title:
+            self.parent.children.add(self)
+
+    def family(self) -> list[Environment]:
+        """This environment, and all that inherit from it."""
+        found = [self]
+        for environment in found:
+            found += environment.children
+        return found
+
+    def announce_change(self) -> None:
+        for environment in self.family():
+            environment.changes += 1
+            for watcher in list(environment.watchers):
+                watcher.reconsider()
 
     def find(self, identifier: Identifier) -> Global | Syntax | None:
         """The binding of `identifier` here or in a parent."""
@@ -190,8 +230,19 @@ class Environment(Opaque):
             if isinstance(hidden, Global) and hasattr(hidden, "value"):
                 binding.value = hidden.value  # for (define f (wrap f))
             self.bind(identifier, binding)
-        binding.pristine = False
+            if hidden is not None and not self.title:
+                self.announce_change()
+        binding.expect_assignment()
+        for heir in self.family()[1:]:
+            heir._stop_waiting(identifier)
         return binding
+
+    def _stop_waiting(self, identifier: Identifier) -> None:
+        """A name that was used here before it had a value has been defined in a parent."""
+        binding = self.table.get(identifier)
+        if isinstance(binding, Global) and not hasattr(binding, "value"):
+            del self.table[identifier]
+            self.announce_change()
 
     def bind(self, identifier: Identifier, binding: Global | Syntax) -> None:
         if isinstance(identifier, Alias):
@@ -270,6 +321,18 @@ def resolve(identifier: Identifier, scope: Scope | Environment) -> Binding:
             if (renamed := scope.find(identifier)) is not None:
                 return renamed
         assert isinstance(identifier, Alias)
+        scope = identifier.scope
+        identifier = identifier.identifier
+
+
+def link_of(identifier: Identifier, scope: Scope | Environment) -> Link | None:
+    """Where `resolve` finds a top-level name; None if it can't come to mean another variable."""
+    while True:
+        top = scope.top if isinstance(scope, Scope) else scope
+        if isinstance(identifier, Symbol):
+            return None if top.title else Link(top, identifier)
+        if identifier.bound and top.find(identifier) is not None:
+            return None
         scope = identifier.scope
         identifier = identifier.identifier
 

@@ -14,8 +14,8 @@ from sexpr.data import NIL, VOID, Pair, Symbol, Value, form, make_list, reachabl
 from sexpr.environment import Environment, Global
 from sexpr.errors import Place, SchemeError, Source
 from sexpr.expander import KEYWORDS, Expander, system
-from sexpr.inlining import INLINED_NAMES
 from sexpr.reader import SourcePair, read_program, read_source
+from sexpr.registry import BUILTINS
 from sexpr.runtime import arity, invoke
 from sexpr.sandbox import Sandbox, as_candidate, enter
 from sexpr.walker import LazyForms, walked
@@ -90,7 +90,7 @@ def evaluate_all(forms: Sequence[tuple[Value, Place | None]], environment: Envir
 
 
 def _spot_redefinitions(forms: list[Value], environment: Environment) -> None:
-    """A built-in that a later form redefines must not be inlined in an earlier one."""
+    """Inlining a built-in that a later form redefines would only have to be undone."""
     targets: list[Any] = []
     stack = list(forms)
     for datum in stack:
@@ -104,10 +104,10 @@ def _spot_redefinitions(forms: list[Value], environment: Environment) -> None:
         if isinstance(part, Pair) and part.car is assign and isinstance(part.cdr, Pair):
             targets.append(part.cdr.car)
     for name in targets:
-        if type(name) is Symbol and name.name in INLINED_NAMES:
+        if type(name) is Symbol and name.name in BUILTINS:
             binding = environment.find(name)
             if isinstance(binding, Global):
-                binding.pristine = False
+                binding.expect_assignment()
 
 
 def run_source(source: Source, environment: Environment) -> Value:

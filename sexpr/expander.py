@@ -26,7 +26,6 @@ from sexpr.data import (
 )
 from sexpr.environment import (
     Alias,
-    Binding,
     Environment,
     Global,
     Hole,
@@ -35,6 +34,7 @@ from sexpr.environment import (
     Scope,
     Syntax,
     is_identifier,
+    link_of,
     resolve,
     strip,
     symbol_of,
@@ -187,7 +187,7 @@ class Expander:
 
     def expand(self, datum: Value, scope: AnyScope, place: Place | None) -> Core:
         if is_identifier(datum):
-            return self._variable(datum, resolve(datum, scope), place)
+            return self._variable(datum, scope, place)
         if isinstance(datum, Pair):
             place = place_of(datum) or place
             self.descend(place)
@@ -207,15 +207,18 @@ class Expander:
             self.charge(sum(1 for _ in reachable([datum])))
         return Constant(strip(datum, quoting=True))
 
-    def _variable(self, name: Identifier, binding: Binding, place: Place | None) -> Core:
+    def _variable(self, name: Identifier, scope: AnyScope, place: Place | None) -> Core:
+        binding = resolve(name, scope)
         if isinstance(binding, Variable):
             return reference(binding, place)
         if isinstance(binding, Syntax):
             message = "this is a keyword, not a value:"
             raise SchemeError("", message, symbol_of(name), kind="syntax", place=place)
-        if binding.constant and hasattr(binding, "value"):
+        link = link_of(name, scope)
+        # A sandbox may yet define its own version of a built-in, but not of what it was lent.
+        if binding.constant and hasattr(binding, "value") and not (link and binding.home.title):
             return Constant(binding.value)
-        return core.GlobalReference(binding, written_at(name) or place)
+        return core.GlobalReference(binding, written_at(name) or place, link)
 
     def _compound(self, form: Pair, scope: AnyScope, place: Place | None) -> Core:
         keyword = resolve(form.car, scope) if is_identifier(form.car) else None

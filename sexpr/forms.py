@@ -5,7 +5,7 @@ from __future__ import annotations
 from sexpr import core
 from sexpr.core import Constant, Core, If, Let, Letrec, Variable
 from sexpr.data import FALSE, NIL, TRUE, VOID, Pair, String, Value, Vector, make_list, unfold
-from sexpr.environment import Global, Scope, resolve, symbol_of, written_at
+from sexpr.environment import Global, Scope, link_of, resolve, symbol_of, written_at
 from sexpr.errors import SchemeError
 from sexpr.expander import Located, Use, begin, call, named, reference, special
 from sexpr.reader import place_of
@@ -50,8 +50,9 @@ def _set(use: Use) -> Core:
         return core.Assign(binding, use.expand(value))
     if not isinstance(binding, Global) or binding.constant:
         raise use.error("this can't be assigned:", name)
-    binding.pristine = False
-    return core.GlobalAssign(binding, use.expand(value), False, written_at(name) or place)
+    binding.expect_assignment()
+    link = link_of(name, use.scope)
+    return core.GlobalAssign(binding, use.expand(value), False, written_at(name) or place, link)
 
 
 def _bindings(use: Use, chain: Value, most: int = 2) -> tuple[list[Value], list[list[Located]]]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from sexpr.arithmetic import is_number
-from sexpr.core import Constant, Core, GlobalReference
+from sexpr.core import Constant, Core
 from sexpr.data import Value
 from sexpr.registry import builtin_of
 
@@ -68,18 +68,6 @@ INLINES: dict[tuple[str, int], Inline] = {
     ("%record-ref", 4): Inline("{0}.fields[{2}]", guard=_IS_RECORD),
     ("%record-set!", 5): Inline("{0}.fields[{2}] = {4}", "effect", _IS_RECORD),
 }
-INLINED_NAMES = frozenset(name for name, _ in INLINES)
-
-
-def known_value(node: Core) -> Value:
-    """The procedure or datum that `node` is sure to give, or None."""
-    if isinstance(node, Constant):
-        return node.value
-    if isinstance(node, GlobalReference) and node.variable.pristine:
-        info = builtin_of(node.variable.value)
-        if info is not None and info.name in INLINED_NAMES:
-            return node.variable.value
-    return None
 
 
 def inline_for(procedure: Value, operands: list[Core]) -> Inline | None:

@@ -74,6 +74,7 @@ def import_into(environment: Environment, specifications: list[Value], folder: P
     for specification in specifications:
         for name, link in import_set(specification, folder).items():
             environment.link(name, link)
+    environment.announce_change()
 
 
 def _folder(use: Use) -> Path:

@@ -2,7 +2,8 @@
 
 Compiling costs about as much as a hundred walks, and most evolved programs are called a few times.
 The plain twin is the compiler, which takes over for anything that isn't such a tree, and for a
-procedure that turns out to be called often. Each closure takes the meter, or None, and the arguments.
+procedure that turns out to be called often, or whose names have changed their variables. Each
+closure takes the meter, or None, and the arguments.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from sexpr.data import FALSE, NIL, Pair, Symbol, Value, Vector
 from sexpr.environment import Alias, Environment, Global, Syntax
 from sexpr.errors import SchemeError
 from sexpr.expander import KEYWORDS, expand_shape
-from sexpr.inlining import INLINED_NAMES
+from sexpr.registry import builtin_of
 from sexpr.runtime import WIDEST_CALL, settle, settle_metered, twin
 from sexpr.sandbox import Sandbox, enter
 
@@ -81,9 +82,9 @@ class _Builder:
             nodes.append(self.build(operand))
         if procedure is None:
             return _call_global(binding, nodes, tail)
-        if len(nodes) == 2 and not self.metered:
-            return _call_binary(procedure.builtin.binary or procedure, nodes[0], nodes[1])
-        return _call_builtin(procedure, nodes)
+        if self.metered:
+            return _call_charged(procedure, nodes)
+        return _call_usual(binding, procedure, nodes, tail)
 
     def special(self, name: Symbol, binding: Syntax, operands: list[Value], tail: bool) -> Node:
         if binding is not KEYWORDS["if"] or len(operands) != 3:
@@ -98,15 +99,13 @@ class _Builder:
         return lambda meter, frame: binding.value
 
     def operator(self, name: Symbol) -> tuple[Any, Value]:
-        """The binding, and the built-in that it is sure to hold, if any."""
+        """The binding, and the built-in that it holds, if any: for good, in a sandbox."""
         if name in self.variables:
             raise _NotATree
         binding, procedure = self.environment.lookup(name), None
-        if isinstance(binding, Global):
-            info = getattr(getattr(binding, "value", None), "builtin", None)
-            if info and info.leaf:
-                fixed = binding.constant or (binding.pristine and info.name in INLINED_NAMES)
-                procedure = binding.value if fixed else None
+        if isinstance(binding, Global) and (binding.constant or not self.metered):
+            info = builtin_of(getattr(binding, "value", None))
+            procedure = binding.value if info and info.leaf else None
         self.operators[name] = binding, procedure
         return binding, procedure
 
@@ -137,16 +136,34 @@ def _constant(value: Value) -> Node:
     return lambda meter, frame: value
 
 
-def _call_binary(procedure: Value, left: Node, right: Node) -> Node:
+def _call_usual(variable: Global, usual: Value, operands: list[Node], tail: bool) -> Node:
+    """Quick for as long as `variable` holds the built-in `usual`."""
+
+    def general(meter: Any, frame: Any) -> Value:
+        arguments = [operand(meter, frame) for operand in operands]
+        if variable.value is usual:
+            procedure = usual  # `diagnosis` looks for this name
+            return procedure(*arguments)
+        call = (variable.value, None, *arguments)
+        return call if tail else settle(call)
+
+    if len(operands) != 2:
+        return general
+    left, right = operands
+    procedure = usual.builtin.binary or usual
+
     def binary(meter: Any, frame: Any) -> Value:
         x = left(meter, frame)
         y = right(meter, frame)
-        return procedure(x, y)
+        if variable.value is usual:
+            return procedure(x, y)
+        call = (variable.value, None, x, y)
+        return call if tail else settle(call)
 
     return binary
 
 
-def _call_builtin(procedure: Value, operands: list[Node]) -> Node:
+def _call_charged(procedure: Value, operands: list[Node]) -> Node:
     charged = twin(procedure)
     if len(operands) == 2:
         left, right = operands
@@ -154,7 +171,7 @@ def _call_builtin(procedure: Value, operands: list[Node]) -> Node:
 
     def general(meter: Any, frame: Any) -> Value:
         arguments = [operand(meter, frame) for operand in operands]
-        return procedure(*arguments) if meter is None else charged(meter, *arguments)
+        return charged(meter, *arguments)
 
     return general
 
@@ -198,24 +215,24 @@ def walked(
     except _NotATree:
         return None
     if environment.budget is None:
-        procedure = _plain(root, len(parameters), compiled)
+        procedure = _plain(root, len(parameters), environment, compiled)
     else:
         sandbox = Sandbox(environment.budget, (environment, body))
-        procedure = _sandboxed(root, len(parameters), builder.size, sandbox)
+        procedure = _sandboxed(root, len(parameters), builder.size, sandbox, compiled)
     procedure.arity = len(parameters), len(parameters)
     return procedure
 
 
 # These avoid reference cycles, so a program is freed at once, and not by the garbage collector.
-def _plain(root: Node, count: int, compiled: Callable[[], Value]) -> Any:
-    calls, faster = 0, None
+def _plain(root: Node, count: int, environment: Environment, compiled: Callable[[], Value]) -> Any:
+    calls, faster, changes = 0, None, environment.changes
 
     def procedure(*arguments: Value) -> Value:
         nonlocal calls, faster
         if len(arguments) != count:
             raise _miscounted(count, arguments)
         calls += 1
-        if calls <= CALLS_BEFORE_COMPILING:
+        if calls <= CALLS_BEFORE_COMPILING and environment.changes == changes:
             return root(None, arguments)
         faster = faster or compiled()
         return (faster, None, *arguments)
@@ -224,10 +241,19 @@ def _plain(root: Node, count: int, compiled: Callable[[], Value]) -> Any:
     return procedure
 
 
-def _sandboxed(root: Node, count: int, size: int, sandbox: Sandbox) -> Any:
+def _sandboxed(
+    root: Node, count: int, size: int, sandbox: Sandbox, compiled: Callable[[], Value]
+) -> Any:
+    environment = sandbox.lent[0]
+    renewed, changes = None, environment.changes
+
     def metered(meter: Any, *arguments: Value) -> Value:
+        nonlocal renewed
         if len(arguments) != count:
             raise _miscounted(count, arguments)
+        if environment.changes != changes:
+            renewed = renewed or compiled()
+            return (renewed, None, *arguments)
         meter.steps -= size
         meter.depth -= 1
         try:

@@ -22,7 +22,7 @@ from sexpr.printer import brief, procedure_name, write
 from sexpr.registry import builtin_of
 
 _STATE = (Box, Vector, Bytevector, Record, HashTable)
-_UNIMPORTANT = ("place", "name", "references", "template")
+_UNIMPORTANT = ("place", "link", "name", "references", "template")
 
 
 def digest(roots: list[Any], with_state: bool) -> str:

@@ -43,6 +43,8 @@ _KEPT_BY_CONTEXT = ("libraries", "fold_case", "command_line", "random")
 def _slots(value: Any) -> list[str]:
     if type(value) is Program:
         return ["op", "args", "value", "size", "depth", "calls"]
+    if type(value) is Environment:
+        return [name for name in vars(value) if name not in ("watchers", "children")]
     names = [name for kind in type(value).__mro__ for name in getattr(kind, "__slots__", ())]
     return [name for name in (*names, *getattr(value, "__dict__", ())) if hasattr(value, name)]
 
@@ -186,6 +188,7 @@ class _Reader(pickle.Unpickler):
             case "template", number, source:
                 template = Template.__new__(Template)
                 template.module, template.make_twin = Module(source, {}), None
+                template.namespaces = []
                 template.make = load(source, template.module.namespace)
                 self._keep(number, template)
             case "new", number, kind:
@@ -218,6 +221,11 @@ class _Reader(pickle.Unpickler):
                     setattr(value, name, part)
                 if type(value) is Program:
                     value.mark = None
+        for value in self.objects:  # so that a redefinition reaches its users here too
+            if type(value) is Template:
+                value.watch(value.module.namespace)
+            elif type(value) is Environment:
+                value.join_parent()
         for table, equivalence, entries in tables:  # their keys are complete only now
             HashTable.__init__(table, equivalence)
             for key, item in entries:

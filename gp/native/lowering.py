@@ -253,6 +253,9 @@ class _Lowering:
             case core.Loop(label, values, body):
                 scope[label] = body
                 return self.run(core.Jump(label, values), scope)
+            case core.Jump(label, values, through) if through and not _is_running(through, label):
+                arguments = [self.run(value, scope) for value in values]
+                return self.apply(_contents(through, node.place), arguments)
             case core.Jump(label, values):
                 self.count()
                 scope.update(
@@ -278,6 +281,12 @@ class _Lowering:
             if isinstance(variable, core.Variable) and variable.assigned:
                 scope[variable] = _select(test, taken[variable], other[variable])
         return VOID if yes is VOID or no is VOID else _select(test, yes, no)
+
+
+def _is_running(variable: Global, label: core.Label) -> bool:
+    """Whether a procedure's call of its own name still comes back to it."""
+    template = template_of(getattr(variable, "value", None))
+    return template is not None and template.node.label is label
 
 
 def _contents(location: Any, place: Place | None) -> Any:

@@ -93,7 +93,9 @@ def _make_environment(parent: Value = None, alist: Value = None) -> Environment:
     return environment
 
 
-@io_builtin("environment-define!")
+@builtin(
+    "environment-define!", pure=False, leaf=False
+)  # it can change what its caller's names mean
 def _define(environment: Value, name: Value, value: Value) -> Value:
     _environment(environment).define(_symbol(name), value)
     return VOID
