@@ -21,8 +21,9 @@ class Series(NamedTuple):
 def _ticks(values: list[float]) -> list[float]:
     """Round numbers, the first and last of which enclose `values`."""
     low, high = min(values, default=0.0), max(values, default=1.0)
-    if not high - low > 1e-14 * abs(high):
-        low, high = low - (abs(low) or 1) / 2, high + (abs(high) or 1) / 2
+    if not high - low > max(1e-14 * abs(high), 1e-300):
+        margin = abs(high) / 2 if abs(high) > 1e-299 else 0.5
+        low, high = low - margin, high + margin
     rough = high / 5 - low / 5
     power = 10.0 ** math.floor(math.log10(rough))
     step = next(power * k for k in (1, 2, 5, 10) if power * k >= rough)

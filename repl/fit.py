@@ -4,19 +4,27 @@ from __future__ import annotations
 
 import argparse
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import gp
+from gp.formulas.fitting import Effort
+from gp.formulas.learning import DEFAULT_FUNCTIONS, function_set, learn
+from gp.formulas.models import is_model_file
+from gp.formulas.records import least_error
+from gp.formulas.studies import prepare
 from gp.host import Progress
 from gp.runs import draw_seed
 from gp.tables import Table
 from repl.cli import INTERRUPTED
+from repl.destinations import Destination
 from repl.progress import Lines, Panel, display_for
 from repl.reading import NOTICES, doing, table_for
+from repl.report import is_report, page
 from repl.scripts import interpreter
 from repl.summary import Summary, summarise
-from sexpr.errors import SchemeError
+from sexpr import SchemeError, report
 from sexpr.reader import read_program, read_source
 
 
@@ -25,8 +33,6 @@ class _FitLines(Lines):
         return "training R²"
 
     def best(self, progress: Progress) -> tuple[Any, list[Any], str]:
-        from gp.formulas.records import least_error
-
         scores = [1 - least_error([colony.memory]) for colony in progress.colonies]
         return max(scores), scores if len(scores) > 1 else [], ""
 
@@ -35,23 +41,17 @@ class _FitPanel(_FitLines, Panel):
     pass
 
 
-def _check_destinations(options: argparse.Namespace) -> None:
-    """Before the search, so that its result isn't lost, and nothing else is."""
-    seen = {
-        Path(name).resolve()
-        for name in (options.data, options.primitives, options.checkpoint)
-        if name
-    }
-    for path in [Path(name) for name in (options.output, options.report) if name]:
-        if path.resolve() in seen:
-            raise SchemeError(
-                "", f"cannot write {path}: this command also uses it for something else"
-            )
-        if path.is_dir() or not path.resolve().parent.is_dir():
-            raise SchemeError(
-                "", f"cannot write {path}: {'it is a' if path.is_dir() else 'no such'} folder"
-            )
-        seen.add(path.resolve())
+def _destinations(options: argparse.Namespace) -> list[Destination]:
+    """Checked before the search, so that its result isn't lost, and nothing else is."""
+    wanted = [(options.output, "model", is_model_file), (options.report, "report", is_report)]
+    destinations = [Destination(*entry) for entry in wanted if entry[0] is not None]
+    others = [name for name in (options.data, options.primitives) if name]
+    if options.checkpoint:
+        others += [f"{options.checkpoint}{suffix}" for suffix in ("", ".history", ".lock")]
+    for destination in destinations:
+        destination.check(others)
+        others.append(destination.name)
+    return destinations
 
 
 def _ignored(table: Table, names: list[str]) -> list[str]:
@@ -60,11 +60,7 @@ def _ignored(table: Table, names: list[str]) -> list[str]:
 
 
 def _fit(options: argparse.Namespace, scheme: gp.Interpreter) -> int:
-    from gp.formulas.fitting import Effort
-    from gp.formulas.learning import DEFAULT_FUNCTIONS, function_set, learn
-    from gp.formulas.studies import prepare
-
-    _check_destinations(options)
+    destinations = _destinations(options)
     if options.pick not in (None, "line") and not options.pick.isdecimal():
         raise SchemeError("", f"--pick takes a size in nodes, or line, not {options.pick}")
     source = options.primitives and read_source(Path(options.primitives))
@@ -91,27 +87,43 @@ def _fit(options: argparse.Namespace, scheme: gp.Interpreter) -> int:
     population = Effort.population // Effort.islands * options.islands
     effort = Effort(seconds, options.generations, population, options.islands, options.loss)
     learned = learn(
-        study.train, study.inputs, study.target, study.classes, functions, definitions, effort, host
+        study.train,
+        study.inputs,
+        study.target,
+        study.classes,
+        functions,
+        definitions,
+        effort,
+        host,
+        study.gappy,
     )
     summary = summarise(study, learned, host.seed, options.pick, options.data)
-    print(
-        json.dumps(summary.as_json(), allow_nan=False) if options.json else summary.as_text(),
-        flush=True,
-    )
-    _save(summary, options)
+    _deliver(summary, destinations, options.json)
     return INTERRUPTED if host.interrupted else 0
 
 
-def _save(summary: Summary, options: argparse.Namespace) -> None:
-    if options.output:
-        summary.chosen.model.save(options.output, summary.comments())
-        NOTICES.notice(f"saved the model in {options.output}")
-    if options.report:
-        from gp.files import write_atomically
-        from repl.report import page
-
-        write_atomically(Path(options.report), page(summary).encode())
-        NOTICES.notice(f"wrote the report to {options.report}")
+def _deliver(summary: Summary, destinations: list[Destination], as_json: bool) -> None:
+    """Files first, since a stream may be full or closed. One that fails doesn't stop the others."""
+    notices, failures = [summary.gaps_notice()], []
+    for destination in destinations:
+        try:
+            if destination.kind == "model":
+                destination.write(summary.chosen.model.text(summary.comments()))
+                notices.append(f"saved the model in {destination.name}")
+            else:
+                destination.write(page(summary))
+                notices.append(f"wrote the report to {destination.name}")
+        except SchemeError as failure:
+            failures.append(failure)
+    with suppress(OSError):  # standard output may work where standard error doesn't
+        for notice in filter(None, [*notices, *map(report, failures[:-1])]):
+            NOTICES.notice(notice)
+    try:
+        text = json.dumps(summary.as_json(), allow_nan=False) if as_json else summary.as_text()
+        print(text, flush=True)
+    finally:
+        if failures:  # a lost file matters more than a broken pipe
+            raise failures[-1]
 
 
 def fit(options: argparse.Namespace) -> int:

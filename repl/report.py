@@ -19,6 +19,11 @@ from sexpr.printer import display
 
 MOST_POINTS = 1500
 BLUE, ORANGE, GREEN, GREY = "#2563eb", "#ea580c", "#16a34a", "#64748b"
+# Every release has begun its reports so, and `is_report` knows them by it.
+OPENING = """<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>"""
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #0f172a; background: white; max-width: 1020px;
        margin: 2em auto; padding: 0 1em; }
@@ -40,11 +45,11 @@ th, td { padding: .25em .7em; text-align: right; vertical-align: top; border-bot
 
 def _predictions(summary: Summary, data: Data) -> list[tuple[Any, Any]]:
     """Actual and predicted."""
+    data = summary.study.data_for(summary.chosen.model, data)
     data = data.take(
         slice(None, None, 1 if summary.study.classes else len(data.targets) // MOST_POINTS + 1)
     )
-    used = [summary.study.inputs.index(entry) for entry in summary.chosen.model.inputs]
-    predicted = summary.chosen.model.predict(data.inputs[used])
+    predicted = summary.chosen.model.predict(data.inputs)
     return list(zip(data.targets.tolist(), predicted.tolist(), strict=True))
 
 
@@ -103,18 +108,28 @@ def _front_chart(summary: Summary) -> str:
 
 
 def _front_table(summary: Summary) -> str:
-    head = "".join(f"<th>{title}</th>" for title in ("size", "training", "validation", "test"))
+    titles = ["size", "training", "validation", "test"]
+    if summary.rows_differ:
+        titles.append("rows")
+    head = "".join(f"<th>{title}</th>" for title in titles)
     rows = [f'<tr>{head}<th class="formula">formula</th></tr>']
     for entry in summary.front:
         scores = "".join(
             f"<td>{score_text(s)}</td>" for s in (entry.train, entry.validation, entry.test)
         )
+        if summary.rows_differ:
+            scores += f"<td>{entry.rows_text}</td>"
         formula = "(line) " * entry.is_line + typesetting.to_infix(entry.model, 4)
         rows.append(
             f'<tr class="{"chosen" * (entry is summary.chosen)}"><td>{entry.model.size}</td>{scores}'
             f'<td class="formula">{escape(formula)}</td></tr>'
         )
     return f"<table>{''.join(rows)}</table>"
+
+
+def is_report(path: Path) -> bool:
+    with path.open(encoding="utf-8", errors="replace") as file:
+        return file.read(len(OPENING)) == OPENING and "<h2>The program</h2>" in file.read()
 
 
 def page(summary: Summary) -> str:
@@ -133,10 +148,7 @@ def page(summary: Summary) -> str:
     tree = drawing.tree_svg(
         model.program, lambda x: typesetting.short_number(x, 3) if is_number(x) else display(x)
     )
-    return f"""<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>{title}</title><style>{STYLE}</style></head><body>
+    return f"""{OPENING}{title}</title><style>{STYLE}</style></head><body>
 <h1>{title}</h1>
 <p>{escape(summary.verdict())} <span class="note">{escape(summary.effort())}</span></p>
 <pre>{escape(summary.equation() + notes)}</pre>

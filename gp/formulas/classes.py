@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+import itertools
+import time
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from gp.fitness.rows import Data, Floats
-from gp.formulas.constants import is_adjustable, with_constants
+from gp.formulas.constants import is_adjustable, is_finite, spread, with_constants
 from gp.formulas.fitting import Effort, Found, distinct_rows, fit_formula
 from gp.formulas.front import Candidate, Finisher
+from gp.formulas.gaps import Columns, Gaps
 from gp.formulas.least_squares import Projection
+from gp.formulas.linear import solve
 from gp.formulas.views import Workshop, weighted_sum
 from gp.host import Host
 from gp.program import Primitive, Program, nodes
@@ -21,12 +25,15 @@ MOST_CLASSES = 50
 RIDGE = 0.05  # rows' worth of pull toward zero, so that separable classes get finite coefficients
 
 
-def _logistic(program: Program, terms: list[Program], shop: Workshop) -> Program:
+def _logistic(
+    program: Program, terms: list[Program], shop: Workshop, hurry: Callable[[], bool]
+) -> Program:
     """The terms of `program`, weighted to give the log-odds of the class."""
-    terms = [t for t in terms if np.ptp(shop.tuner.values([t])) > 0]
-    columns = shop.tuner.values(terms)
+    columns, hurry = shop.tuner.values(terms), shop.if_slow(program, hurry)
+    varied = np.ptp(columns, axis=1) > 0
+    terms, columns = list(itertools.compress(terms, varied)), columns[varied]
     means = columns @ shop.shares
-    scales = np.sqrt((columns - means[:, None]) ** 2 @ shop.shares)
+    scales = np.array([spread(column, shop.shares) for column in columns])
     design = np.vstack([np.ones(shop.tuner.rows), (columns - means[:, None]) / scales[:, None]])
     if not np.isfinite(design).all():
         return program
@@ -37,15 +44,19 @@ def _logistic(program: Program, terms: list[Program], shop: Workshop) -> Program
     )
     for _ in range(25):
         chance = 0.5 + 0.5 * np.tanh(beta @ design / 2)
-        curvature = (design * (weights * chance * (1 - chance))) @ design.T + RIDGE * np.eye(
-            len(design)
-        )
-        step = np.linalg.solve(curvature, design @ (weights * (inside - chance)) - RIDGE * beta)
+        rooted = design * np.sqrt(weights * chance * (1 - chance))
+        curvature = rooted @ rooted.T + RIDGE * np.eye(len(design))
+        step = solve(curvature, design @ (weights * (inside - chance)) - RIDGE * beta)
+        if not 1e-12 < np.abs(step).max() < np.inf:
+            break
         beta += step / max(1.0, np.abs(step).max() / 4)
+        if hurry():
+            break
     slopes = beta[1:] / scales
-    program = shop.simplified(
-        weighted_sum(shop.kit, terms, slopes.tolist(), float(beta[0] - slopes @ means))
-    )
+    total = weighted_sum(shop.kit, terms, slopes.tolist(), float(beta[0] - slopes @ means))
+    if not is_finite(total):
+        return program
+    program = shop.simplified(total)
     exact, constants = (
         shop.tuner.values([program]),
         [n.value for n in nodes(program) if is_adjustable(n)],
@@ -65,38 +76,48 @@ class _ClassFinisher(Finisher):
         return np.tanh(values / 2)
 
     def fitted(self, program: Program, terms: list[Program], shop: Workshop) -> Program:
-        return _logistic(program, terms, shop)
+        return _logistic(program, terms, shop, self.hurry)
 
-    def polished(self, candidate: Candidate, urgent: bool) -> Program:
-        return _logistic(candidate.program, candidate.terms, self.whole)
+    def polished(self, candidate: Candidate, shop: Workshop, urgent: bool) -> Program:
+        return _logistic(candidate.program, candidate.terms, shop, self.hurry)
 
 
 def _easiest(data: Data, remaining: list[int]) -> int:
     """The class that a straight line tells from the others best."""
-    step = len(data.targets) // 5000 + 1
-    inputs, targets, weights = data.inputs[:, ::step], data.targets[::step], data.weights[::step]
+    inputs, targets, weights = data.take(slice(None, None, len(data.targets) // 5000 + 1))
     inputs, roots = inputs[np.ptp(inputs, axis=1) > 0], np.sqrt(weights / weights.sum())
+    span = Projection(inputs, targets, roots).basis
 
     def unexplained(number: int) -> float:
-        with np.errstate(all="ignore"):
-            fit = Projection(inputs, (targets == number) * 1.0, roots)
-        return round(fit.error / (float(fit.targets @ fit.targets) or 1.0), 6)
+        inside = (targets == number) * 1.0
+        centred = (inside - inside @ (roots * roots)) * roots
+        residuals = centred - (span @ centred) @ span
+        return round(float(residuals @ residuals) / (float(centred @ centred) or 1.0), 6)
 
     return min(remaining, key=unexplained)
 
 
 def fit_classes(
-    data: Data, names: Sequence[Symbol], functions: Sequence[Primitive], effort: Effort, host: Host
+    data: Data,
+    names: Sequence[Symbol],
+    functions: Sequence[Primitive],
+    effort: Effort,
+    host: Host,
+    gappy: Columns,
 ) -> tuple[list[int], list[Found]]:
     """`data.targets` number the classes. Gives their order in the list, and each one's search."""
     data, effort = distinct_rows(data, 0), dataclasses.replace(effort, loss="classes")
     remaining, order, stages = np.unique(data.targets).astype(int).tolist(), [], []
     seconds, stopped = effort.seconds, False
     while len(remaining) > 1:
-        order.append(remaining[1] if len(remaining) == 2 else _easiest(data, remaining))
-        share = dataclasses.replace(
-            effort, seconds=seconds and max(seconds, 0.05) / (len(remaining) - 1)
-        )
+        began = time.perf_counter()
+        if len(remaining) == 2:
+            order.append(remaining[1])
+        else:
+            order.append(_easiest(Gaps(data, names, gappy).rows(Columns()), remaining))
+        if seconds is not None:
+            seconds = max(seconds - (time.perf_counter() - began), 0.05)
+        share = dataclasses.replace(effort, seconds=seconds and seconds / (len(remaining) - 1))
         if stopped:  # after Ctrl-C, the classes that are left get a token search
             share, host.interrupted = (
                 dataclasses.replace(effort, seconds=None, generations=0),
@@ -104,7 +125,9 @@ def fit_classes(
             )
         signs: Floats = np.where(data.targets == order[-1], 1.0, -1.0)
         stages.append(
-            fit_formula(data._replace(targets=signs), names, functions, share, host, _ClassFinisher)
+            fit_formula(
+                data._replace(targets=signs), names, functions, share, host, gappy, _ClassFinisher
+            )
         )
         seconds, stopped = seconds and seconds - stages[-1].seconds, stopped or host.interrupted
         data = data.take(signs < 0)

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gp.fitness.rows import Data, Floats
+from gp.formulas.linear import solve
 from gp.native import instructions
 from gp.native.gradient import STRIDE, differentiate
 from gp.native.lowering import Cookbook
 from gp.native.vectorised import aligned, as_float, padded
-from gp.program import Program, call, leaf
+from gp.program import Program, call, leaf, nodes
 
 Linearise = Callable[[Floats], tuple[Floats, Floats]]  # constants to residuals and their slopes
 
 
 def is_adjustable(node: Program) -> bool:
-    return type(node.value) is float and node.op.result.isidentifier()
+    return type(node.value) is float
 
 
 class Tape(NamedTuple):
@@ -60,7 +62,7 @@ def descend(linearise: Linearise, start: Floats, iterations: int, floor: float =
             break
         gram = gram / scale / scale[:, None]
         gram.flat[:: len(gram) + 1] += damping
-        trial = best + np.linalg.solve(gram, slopes @ residuals / scale) / scale
+        trial = best + solve(gram, slopes @ residuals / scale) / scale
         found = linearise(trial)
         trial_error = found[0] @ found[0]
         if not trial_error < error:
@@ -147,7 +149,12 @@ class Tuner:
         return roots
 
     def fit(
-        self, tape: Tape, start: Floats, iterations: int = 12, free: Any = slice(None)
+        self,
+        tape: Tape,
+        start: Floats,
+        iterations: int = 12,
+        free: Any = slice(None),
+        hurry: Callable[[], bool] = bool,
     ) -> Floats:
         """All the constants of a one-program tape, with those that are `free` fitted."""
         constants, roots = start.copy(), self.roots
@@ -158,14 +165,22 @@ class Tuner:
             return (self.data.targets - values[0]) * roots, slopes[free] * roots
 
         with np.errstate(all="ignore"):
-            for _ in range((iterations if self.absolute else 1) * bool(len(start[free]))):
+            for _ in range(iterations if self.absolute else 1):
+                if not len(start[free]) or hurry():
+                    break
                 if self.absolute:
                     roots = self.reweighted(self.evaluate(tape, constants, slopes=False)[0][0])
                 steps = 2 if self.absolute else iterations
                 constants[free] = descend(linearise, constants[free].copy(), steps, 1e-31)
         return constants
 
-    def tune(self, program: Program, scaled: bool = False, iterations: int = 12) -> Program:
+    def tune(
+        self,
+        program: Program,
+        scaled: bool = False,
+        iterations: int = 12,
+        hurry: Callable[[], bool] = bool,
+    ) -> Program:
         """`scaled` fits it as it will be once the best line has been laid over it."""
         if scaled:
             roots = self.roots
@@ -174,7 +189,8 @@ class Tuner:
                 0
             ]
         tape = self.tape([program])
-        return with_constants([program], self.fit(tape, tape.start, iterations), self.cookbook)[0]
+        constants = self.fit(tape, tape.start, iterations, hurry=hurry)
+        return with_constants([program], constants, self.cookbook)[0]
 
     def tune_terms(
         self,
@@ -201,7 +217,7 @@ class Tuner:
             if tape.outputs == 1:
                 duals: Any = values
             elif np.isfinite(values).all():
-                duals = np.linalg.solve(values @ values.T + 1e-13 * np.eye(tape.outputs), values)
+                duals = solve(values @ values.T + 1e-13 * np.eye(tape.outputs), values)
             else:
                 return targets * np.nan, slopes
             coefficients = duals @ targets
@@ -215,10 +231,23 @@ class Tuner:
             return with_constants(terms, descend(linearise, tape.start, iterations), self.cookbook)
 
 
+def is_finite(program: Program) -> bool:
+    """Whether its constants are. A slope between 1e-300 and 1e300 is not."""
+    return all(math.isfinite(node.value) for node in nodes(program) if is_adjustable(node))
+
+
+def exponent_of(values: Floats) -> int:
+    """The power of two that brings the largest near 1. Scaling by it changes no digit."""
+    return math.frexp(float(np.abs(values).max()))[1]
+
+
 def spread(values: Floats, weights: Floats) -> float:
     """The standard deviation, without overflow or underflow."""
+    exponent = exponent_of(values)
+    values = np.ldexp(values, -exponent)
     centred = values - np.average(values, weights=weights)
     largest = float(np.abs(centred).max())
-    return largest and largest * float(
-        np.sqrt(np.average((centred / largest) ** 2, weights=weights))
-    )
+    if not largest:
+        return 0.0
+    unit = largest * np.sqrt(np.average((centred / largest) ** 2, weights=weights))
+    return float(np.ldexp(unit, exponent))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 import threading
 import time
 from collections.abc import Sequence
@@ -16,23 +17,25 @@ from gp import declarations, runs
 from gp.evolution import Row
 from gp.experiments import Experiment, make_experiment
 from gp.fitness.rows import Data
+from gp.formulas.constants import exponent_of
+from gp.formulas.finishing import POLISH_ROWS, Finishing, Formula, divided
 from gp.formulas.front import Finisher
+from gp.formulas.gaps import Columns, Gaps
 from gp.formulas.records import Record
+from gp.formulas.screening import needed_columns
 from gp.formulas.search import FormulaSearch
 from gp.formulas.views import Workshop, input_box
 from gp.graph import Graph
 from gp.host import Host
 from gp.native.lowering import Cookbook, Unsupported
 from gp.native.vectorised import Vectorised
-from gp.program import NUMBER, Primitive, Program
+from gp.program import NUMBER, Primitive
 from gp.settings import Termination
 from sexpr.context import current
 from sexpr.data import Symbol
 from sexpr.errors import SchemeError
 
-SEARCH_ROWS, VALIDATION_ROWS, POLISH_ROWS = 2000, 10_000, 20_000
-FEWEST_TO_VALIDATE = 50  # with fewer rows, each is left out in turn instead
-VALIDATION_SHARE = 0.2
+SECONDS_AFTER_INTERRUPT = 1.0  # for finishing
 
 
 @dataclass(frozen=True)
@@ -42,12 +45,6 @@ class Effort:
     population: int = 480
     islands: int = 4
     loss: str = "mse"
-
-
-class Formula(NamedTuple):
-    program: Program
-    validation: float  # the loss on rows that it wasn't fitted to, relative to the target's spread
-    is_line: bool
 
 
 class Found(NamedTuple):
@@ -70,6 +67,8 @@ def distinct_rows(data: Data, seed: int) -> Data:
         for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
             keys ^= keys >> np.uint64(31)
             keys *= np.uint64(factor)
+    if abs(exponent := exponent_of(data.weights)) > 300:  # their sum would overflow, or lack digits
+        data = data._replace(weights=np.ldexp(data.weights, -exponent))
     kept = np.flatnonzero(data.weights > 0)
     _, first, group = np.unique(keys[kept], return_index=True, return_inverse=True)
     weights = np.bincount(group, data.weights[kept]).astype(float)
@@ -101,23 +100,50 @@ def _experiment(
     return make_experiment([*terminals, *functions], search, parameters, {}, current(), NUMBER)
 
 
-def _divided(data: Data) -> tuple[Data, Data | None]:
-    """The rows that the search sees, and those kept for validation. `data` is already shuffled."""
-    rows = len(data.targets)
-    held = min(int(VALIDATION_SHARE * rows), VALIDATION_ROWS) if rows >= FEWEST_TO_VALIDATE else 0
-    sample = data.take(slice(held, held + SEARCH_ROWS))
-    if np.ptp(sample.targets) == 0:  # a rare value must not be left out of the search
-        rare_first = np.argsort(data.targets == sample.targets[0], kind="stable")
-        return data.take(rare_first[:SEARCH_ROWS]), None
-    return sample, data.take(slice(held)) if held else None
+def _time_to_finish(seconds: float, rows: int, columns: int) -> float:
+    rows = min(rows, POLISH_ROWS)
+    line = 4e-4 * columns + 1e-7 * columns * rows  # it is fitted however short time is
+    return min(0.3 * seconds, 0.3 + 0.01 * seconds + 4e-5 * rows) + min(0.5 * seconds, line)
 
 
-def _time_to_finish(seconds: float, rows: int) -> float:
-    return min(0.3 * seconds, 0.3 + 0.01 * seconds + 4e-5 * min(rows, POLISH_ROWS))
+class _OneThread:
+    """Keeps BLAS to one thread, as more would change the rounding, until the last fit has ended."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.fits = 0
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.fits:
+                self.limits = threadpool_limits(1)
+            self.fits += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.fits -= 1
+            if not self.fits:
+                self.limits.restore_original_limits()
 
 
-def _load_kernels(shop: Workshop, host: Host) -> None:
-    """Before the clock starts."""
+ONE_THREAD = _OneThread()
+
+
+class _Deadline:
+    """Called, it says whether time is up. It remembers if it ever did."""
+
+    def __init__(self, moment: float) -> None:
+        self.moment = moment
+        self.missed = False
+
+    def __call__(self) -> bool:
+        self.missed = time.perf_counter() > self.moment
+        return self.missed
+
+
+def _load_kernels(shop: Workshop, host: Host) -> float:
+    """Gives the seconds that it took, which don't count against the limit."""
+    began = time.perf_counter()
     notice = threading.Timer(3, host.notice, ["compiling the kernel; this happens only once"])
     notice.start()
     try:
@@ -125,6 +151,17 @@ def _load_kernels(shop: Workshop, host: Host) -> None:
         Vectorised(shop.tuner.cookbook, Graph(), shop.data.inputs).values(shop.variables[:1])
     finally:
         notice.cancel()
+    return time.perf_counter() - began
+
+
+def _undominated(front: list[Formula]) -> list[Formula]:
+    """Smallest first. Snapping may have made one formula smaller than a worse one."""
+    kept: list[Formula] = []
+    for formula in sorted(front, key=lambda formula: (formula.program.size, formula.validation)):
+        dominated = any(other.validation <= formula.validation for other in kept)
+        if formula is front[0] or formula.is_line or not dominated:
+            kept.append(formula)
+    return kept
 
 
 def fit_formula(
@@ -133,12 +170,17 @@ def fit_formula(
     functions: Sequence[Primitive],
     effort: Effort,
     host: Host,
-    finishing: type[Finisher] = Finisher,
+    gappy: Columns,
+    finisher: type[Finisher] = Finisher,
 ) -> Found:
-    """`host.seed` must be set."""
+    """`host.seed` must be set. Inputs are NaN at gaps; `gappy` columns have some in other rows."""
     assert host.seed is not None
+    began, seconds = time.perf_counter(), effort.seconds
     data = distinct_rows(data, host.seed)
-    (sample, held), box = _divided(data), input_box(data.inputs)
+    gaps = Gaps(data, names, gappy)
+    needed = needed_columns(gaps)
+    sample, _ = divided(gaps.for_search(needed))
+    box = input_box(gaps.rows(Columns()).inputs)
     whole = hashlib.sha256()
     for part in data:
         whole.update(part.data)
@@ -153,42 +195,27 @@ def fit_formula(
     def shop_for(part: Data) -> Workshop:
         return Workshop(cookbook, part, box, effort.loss)
 
-    with threadpool_limits(1), np.errstate(all="ignore"):  # more threads would change the rounding
-        shop = shop_for(sample)
-        _load_kernels(shop, host)
-        began, seconds = time.perf_counter(), effort.seconds
-        reserve = _time_to_finish(seconds or 0, len(data.targets))
-        experiment.termination = Termination(
-            effort.generations, None, seconds and seconds - reserve
-        )
-        result = runs.run(experiment, host)
-        ended = time.perf_counter()
-        timed = (
-            result.stop_reason == "seconds"
-        )  # if the clock didn't end the run, it mustn't matter
-        deadline = began + seconds - 0.3 * reserve if seconds and timed else np.inf
-        finisher = finishing(
-            shop,
-            None if held is None else shop_for(held),
-            shop_for(data.take(slice(POLISH_ROWS))),
-            lambda: time.perf_counter() > deadline,
-        )
-        memories = filter(None, result.state.memories)
-        candidates = finisher.candidates([Record(*r) for m in memories for r in m["records"]])
-        chosen, judge = finisher.choose(candidates), finisher.checking or shop
-        rescale = (shop.spread / judge.spread) ** 2 if np.ptp(judge.data.targets) else 1.0
-        front = [
-            Formula(
-                finisher.polished(candidate, candidate is chosen),
-                candidate.error * rescale,
-                candidate.is_line,
-            )
-            for candidate in finisher.front(candidates, chosen)
-        ]
+    began += _load_kernels(shop_for(sample), host)
+    deadline, searching = _Deadline(math.inf), None
+    if seconds:
+        reserve = _time_to_finish(seconds, len(data.targets), len(names))
+        deadline.moment = began + seconds - 0.3 * reserve
+        searching = max(began + seconds - reserve - time.perf_counter(), 0.1 * seconds)
+    experiment.termination = Termination(effort.generations, None, searching)
+    result = runs.run(experiment, host)
+    ended, reason = time.perf_counter(), result.stop_reason
+    if host.interrupted:
+        deadline.moment = min(deadline.moment, ended + SECONDS_AFTER_INTERRUPT)
+    records = [Record(*r) for m in filter(None, result.state.memories) for r in m["records"]]
+    finishing = Finishing(gaps, shop_for, finisher, deadline)
+    try:
+        front = finishing.front(records, needed)
+    except KeyboardInterrupt:
+        if host.interrupted:  # for the second time
+            raise
+        host.interrupted, deadline.moment = True, -math.inf
+        front = finishing.front(records, needed)
+    if host.interrupted or deadline.missed:
+        reason = "interrupted" if host.interrupted else "seconds"
     spent = max(ended - began, result.seconds) + time.perf_counter() - ended
-    ordered = sorted(front, key=lambda formula: (formula.program.size, formula.validation))
-    kept: list[Formula] = []
-    for formula in ordered:  # snapping may have made one formula smaller than a worse one
-        dominated = any(other.validation <= formula.validation for other in kept)
-        kept += [formula] * (formula is front[0] or formula.is_line or not dominated)
-    return Found(kept, front[0], result.history, result.evaluations, spent, result.stop_reason)
+    return Found(_undominated(front), front[0], result.history, result.evaluations, spent, reason)

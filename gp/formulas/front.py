@@ -9,8 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from gp.fitness.rows import Floats
+from gp.formulas.constants import exponent_of, is_finite
 from gp.formulas.intervals import POLE
 from gp.formulas.least_squares import Projection
+from gp.formulas.linear import least_squares, pseudo_inverse
 from gp.formulas.records import Record, pareto
 from gp.formulas.simplify import Inexpressible
 from gp.formulas.snapping import snapped
@@ -55,36 +57,43 @@ def _significant(view: View, terms: list[Program]) -> tuple[list[Program], Proje
         terms, columns = terms[:at] + terms[at + 1 :], np.delete(columns, at, axis=0)
 
 
-def straight_line(shop: Workshop) -> Program:
-    data = shop.data
-    means, level = data.inputs @ shop.shares, data.targets @ shop.shares
-    centred = data.inputs - means[:, None]
-    scales = np.abs(centred).max(axis=1, initial=0)
-    scales[scales == 0] = np.inf
-    roots = np.sqrt(shop.shares)
-    slopes = np.linalg.lstsq(
-        (centred / scales[:, None] * roots).T, (data.targets - level) * roots, 1e-10
-    )[0]
-    slopes /= scales
-    line = shop.simplified(
-        weighted_sum(shop.kit, shop.variables, slopes.tolist(), float(level - slopes @ means))
+def straight_line(shop: Workshop, variables: list[Program], hurry: Callable[[], bool]) -> Program:
+    targets = shop.data.targets
+    inputs = shop.data.inputs[[shop.tuner.columns[variable.value] for variable in variables]]
+    # In units that bring each column near 1, where nothing overflows.
+    exponents, unit = (
+        np.array([exponent_of(column) for column in inputs], int),
+        exponent_of(targets),
     )
-    return shop.tuner.tune(line, iterations=30) if shop.absolute else line
+    inputs, targets = np.ldexp(inputs, -exponents[:, None], out=inputs), np.ldexp(targets, -unit)
+    means, level = inputs @ shop.shares, targets @ shop.shares
+    inputs -= means[:, None]
+    scales = np.abs(inputs).max(axis=1, initial=0)
+    scales[np.ptp(inputs, axis=1) == 0] = np.inf
+    roots = np.sqrt(shop.shares)
+    inputs /= scales[:, None]
+    inputs *= roots
+    scaled = least_squares(inputs.T, (targets - level) * roots, 1e-10) / scales
+    slopes = np.ldexp(scaled, unit - exponents)
+    lost = ~np.isfinite(slopes) | (slopes == 0)  # no float is so large, or so small
+    scaled[lost] = slopes[lost] = 0.0
+    intercept = float(np.ldexp(level - scaled @ means, unit))
+    if not math.isfinite(intercept):
+        return shop.kit.program(float(np.ldexp(level, unit)))
+    line = shop.simplified(weighted_sum(shop.kit, variables, slopes.tolist(), intercept))
+    if shop.absolute:
+        return shop.tuner.tune(line, iterations=30, hurry=shop.if_slow(line, hurry))
+    return line
 
 
 class Finisher:
-    """`search` has the rows that the search saw, `checking` the validation rows, and `whole` both."""
+    """`search` has the rows that the search saw, and `checking` the validation rows."""
 
     def __init__(
-        self,
-        search: Workshop,
-        checking: Workshop | None,
-        whole: Workshop,
-        hurry: Callable[[], bool],
+        self, search: Workshop, checking: Workshop | None, hurry: Callable[[], bool]
     ) -> None:
         self.search = search
         self.checking = checking
-        self.whole = whole
         self.hurry = hurry
         self.shares = (checking or search).shares
         self.floor = max(1e4 * search.floor, search.slack)
@@ -109,7 +118,7 @@ class Finisher:
                 program = shop.simplified(view.formula(terms, fit, tolerance))
             except Inexpressible:
                 continue
-            if program.size not in sizes and program.size <= LARGEST_FORMULA:
+            if program.size not in sizes and program.size <= LARGEST_FORMULA and is_finite(program):
                 sizes.add(program.size)
                 raw = view.name == SUM and not shop.absolute
                 yield (
@@ -119,7 +128,11 @@ class Finisher:
 
     def _refitted(self, program: Program, shop: Workshop, iterations: int) -> Program:
         tuned = shop.tuner.tune(program, iterations=iterations)
-        return program if self._has_pole(tuned) and not self._has_pole(program) else tuned
+        return self._unless_spoilt(tuned, program)
+
+    def _unless_spoilt(self, changed: Program, program: Program) -> Program:
+        gained_pole = self._has_pole(changed) and not self._has_pole(program)
+        return program if gained_pole or not is_finite(changed) else changed
 
     def _has_pole(self, program: Program) -> bool:
         return self.search.ranges.value(program) is POLE
@@ -135,16 +148,21 @@ class Finisher:
         if self.checking is None and np.isfinite(slopes).all():
             slopes = slopes * np.sqrt(judge.shares)
             slopes /= np.linalg.norm(slopes, axis=1, keepdims=True) + 1e-300
-            leverage = np.einsum("ij,ji->j", slopes, np.linalg.pinv(slopes, 1e-10))
+            leverage = np.einsum("ij,ji->j", slopes, pseudo_inverse(slopes, 1e-10))
             gaps = (gaps + math.sqrt(shop.floor)) / np.maximum(1 - leverage, 1e-12)
-        losses = np.nan_to_num(gaps if shop.absolute else gaps * gaps, nan=1e100, posinf=1e100)
+        losses = np.fmin(gaps if shop.absolute else gaps * gaps, 1e100)
         fitted = shop.error(self.response(shop.tuner.values([program])[0]))
         return Candidate(program, terms, fitted, losses, float(losses @ self.shares), is_line)
 
-    def candidates(self, records: Sequence[Record]) -> list[Candidate]:
+    def line(self, variables: list[Program]) -> Candidate:
+        program = straight_line(self.search, variables, self.hurry)
+        return self._candidate(program, variables, is_line=True)
+
+    def candidates(self, records: Sequence[Record], variables: list[Program]) -> list[Candidate]:
+        """First the straight line in `variables`, and then a constant."""
         shop = self.search
         found = [
-            self._candidate(straight_line(shop), shop.variables, is_line=True),
+            self.line(variables),
             self._candidate(
                 self._refitted(shop.kit.program(shop.data.targets @ shop.shares), shop, 12), []
             ),
@@ -205,7 +223,7 @@ class Finisher:
         # Among so many formulas some are lucky, so a close fit alone must be very much closer.
         floor, rows = self.search.slack, self.search.tuner.rows
         ours, theirs = (c.fitted if self.checking else c.error for c in (best, line))
-        evidence = rows * math.log((theirs + floor) / (ours + floor))
+        evidence = rows * (math.log(theirs + floor) - math.log(ours + floor))
         striking = evidence > LUCK + 3 * max(best.program.size - line.program.size, best.curved)
         if self.checking is None:
             return striking
@@ -228,15 +246,15 @@ class Finisher:
             ]
         return list(dict.fromkeys([chosen, candidates[0], *kept]))
 
-    def polished(self, candidate: Candidate, urgent: bool) -> Program:
-        """With its constants fitted to all the training rows, and then made plain."""
-        shop, program = self.whole, candidate.program
+    def polished(self, candidate: Candidate, shop: Workshop, urgent: bool) -> Program:
+        """With its constants fitted to the rows of `shop`, and then made plain."""
+        program = candidate.program
         if candidate.is_line:
-            program = straight_line(shop)
+            program = straight_line(shop, candidate.terms, self.hurry)
         elif urgent or not self.hurry():
             program = self._refitted(program, shop, 20 if candidate.fitted < 1e-6 else 4)
         if (self.hurry() and not urgent) or program.size > 4 * LARGEST_FORMULA:
             return program
         baseline = (candidate.is_line or program.size == 1) and candidate.fitted > 1e-9
         plain = snapped(program, shop, (lambda: True) if baseline else self.hurry)
-        return program if self._has_pole(plain) and not self._has_pole(program) else plain
+        return self._unless_spoilt(plain, program)

@@ -45,7 +45,7 @@ def _rising(function: Callable[[float], float]) -> Callable[[Interval], Interval
 
 
 def _sine(a: Interval, shift: float = 0.0) -> Interval:
-    if a is POLE:
+    if not math.isfinite(a[1] - a[0]):
         return POLE
     low, high = a[0] + shift, a[1] + shift
     ends = math.sin(low), math.sin(high)

@@ -12,9 +12,10 @@ from gp import declarations, notation
 from gp.evolution import Row
 from gp.fitness.rows import Data
 from gp.formulas.classes import fit_classes
-from gp.formulas.constants import spread
+from gp.formulas.constants import exponent_of, spread
 from gp.formulas.encoding import Input
-from gp.formulas.fitting import Effort, Found, fit_formula
+from gp.formulas.fitting import ONE_THREAD, Effort, Found, fit_formula
+from gp.formulas.gaps import Columns
 from gp.formulas.models import Model, decision_list, environment_with
 from gp.host import Host
 from gp.program import Primitive
@@ -71,25 +72,32 @@ def learn(
     definitions: Sequence[Value],
     effort: Effort,
     host: Host,
+    gappy: Columns = frozenset(),
 ) -> Learned:
-    """With `classes`, the targets are positions in it."""
+    """With `classes`, the targets are positions in it.
+
+    An input is NaN where its cell is empty. `gappy` inputs have such gaps in the test rows.
+    """
     names = [entry.variable for entry in inputs]
 
     def model(program: Value) -> Model:
         return Model(target, inputs, program, definitions)
 
     if not classes:
-        found = fit_formula(data, names, functions, effort, host)
+        with ONE_THREAD, np.errstate(all="ignore"):
+            found = fit_formula(data, names, functions, effort, host, gappy)
+        varied = data.targets.min() < data.targets.max()
         entries = {
             id(formula): Entry(
                 model(formula.program.datum),
-                1 - formula.validation if effort.loss == "mse" else None,
+                1 - formula.validation if effort.loss == "mse" and varied else None,
                 formula.is_line,
             )
             for formula in found.front
         }
         return _learned(list(entries.values()), entries[id(found.chosen)], [found])
-    order, stages = fit_classes(data, names, functions, effort, host)
+    with ONE_THREAD, np.errstate(all="ignore"):
+        order, stages = fit_classes(data, names, functions, effort, host, gappy)
     labels = [classes[number] for number in order]
 
     def entry(formulas: Sequence[Value], is_line: bool = False) -> Entry:
@@ -128,10 +136,13 @@ def quality(model: Model, data: Data, classes: Sequence[str]) -> float | None:
     if not len(data.targets):
         return None
     predicted = model.predict(data.inputs)
-    if classes:
-        right = predicted == np.array(classes, object)[data.targets.astype(int)]
-        return float(np.average(right, weights=data.weights))
-    if not (unit := spread(data.targets, data.weights)):
-        return None
     with np.errstate(all="ignore"):
-        return 1 - float(np.average(((predicted - data.targets) / unit) ** 2, weights=data.weights))
+        weights = np.ldexp(data.weights, -exponent_of(data.weights))
+        if classes:
+            right = predicted == np.array(classes, object)[data.targets.astype(int)]
+            return float(np.average(right, weights=weights))
+        # Brought near 1 and then near 0, so that neither size nor offset costs digits.
+        predicted, targets = np.ldexp([predicted, data.targets], -exponent_of(data.targets))
+        if not (unit := spread(targets - targets[0], weights)):
+            return None
+        return 1 - float(np.average(((predicted - targets) / unit) ** 2, weights=weights))

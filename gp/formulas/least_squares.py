@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.linalg import lapack
 
 from gp.fitness.rows import Floats
+from gp.formulas.linear import inverse_root
 
 DEPENDENT = 1e-11  # a column with less than this share of its variance outside the others is lost
 
@@ -25,11 +25,10 @@ class Projection:
         self.inverse = np.eye(len(columns))  # of the triangle that takes `basis` to the columns
         self.sound = bool(np.isfinite(centred).all()) and len(columns) < len(targets)
         for _ in range(2 if len(columns) and self.sound else 0):  # twice, to be truly orthogonal
-            triangle, failed = lapack.dpotrf(centred @ centred.T, lower=1, clean=1)
-            if failed or triangle.diagonal().min() ** 2 < DEPENDENT / 100:
+            step = inverse_root(centred @ centred.T, DEPENDENT / 100)
+            if step is None:
                 self.sound = False
                 break
-            step = lapack.dtrtri(triangle, lower=1)[0]
             centred, self.inverse = step @ centred, step @ self.inverse
         self.basis = centred if self.sound else np.zeros_like(centred)
         self.shares = self.basis @ self.targets

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from gp.fitness.rows import Floats
+from gp.formulas import linear
 from gp.formulas.constants import Tape, with_constants
 from gp.formulas.views import Workshop
 from gp.program import Program
@@ -23,6 +24,8 @@ def _simple_values(value: float, doubt: float) -> Iterator[float]:
         return
     yield 0.0
     yield math.copysign(1.0, value)
+    if abs(value) > 1e4:  # none of the rest is so large
+        return
     for unit, most in ((1.0, 1000), (0.5, 12), (0.25, 12), (0.1, 12)):
         if doubt < unit / 25 and 0 < abs(round(value / unit)) <= most:
             yield round(round(value / unit) * unit, 2)
@@ -54,7 +57,7 @@ class _Snapper:
         )
         lengths = self.lengths = np.linalg.norm(slopes, axis=1) + 1e-150
         slopes /= lengths[:, None]
-        inverse = np.linalg.inv(np.nan_to_num(slopes @ slopes.T) + 1e-13 * np.eye(len(slopes)))
+        inverse = linear.inverse(np.nan_to_num(slopes @ slopes.T) + 1e-13 * np.eye(len(slopes)))
         result: Floats = inverse / lengths / lengths[:, None]
         return result
 

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gp.fitness.rows import Floats
+from gp.formulas.linear import least_squares
 from gp.formulas.proposals import Proposals
 from gp.formulas.sums import Sum
 from gp.program import Program, call
@@ -96,7 +97,7 @@ def exact_polynomial(base: Sum, proposals: Proposals) -> list[Program]:
         work -= np.outer(work @ direction, direction)
     if not chosen or not np.isfinite(residuals).all():
         return []
-    shares = np.abs(np.linalg.lstsq(rows[chosen].T, targets, None)[0])
+    shares = np.abs(least_squares(rows[chosen].T, targets))
     terms = []
     for at in np.array(chosen)[shares > 1e-6 * shares.max()].tolist():
         term = kit.program(1.0)

@@ -6,27 +6,84 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gp.fitness.rows import Data, Floats
 from gp.formulas.classes import MOST_CLASSES
 from gp.formulas.encoding import Input, choose_inputs, encode
+from gp.formulas.gaps import FEWEST_ROWS, Columns, Mask, having
+from gp.formulas.models import Model
 from gp.tables import Table, TableError
 
-FEWEST_ROWS = 3
 MOST_INPUTS = 1000
+MOST_NOTICES = 8  # of gaps, for a column each; more columns share one
 FEWEST_TO_TEST = 10  # with fewer rows, all are needed for training, unless the user says otherwise
 TEST_SHARE = 0.25
 
 
 @dataclass
 class Study:
+    """`train` and `test` share out all the rows that have a target. Their inputs may have gaps."""
+
     target: str
     classes: list[str]  # empty for regression
     inputs: list[Input]
     train: Data
     test: Data
-    test_rows: list[int]  # positions in the table
-    left_out: int  # rows with empty cells
+    held_out: NDArray[np.intp]  # the test rows' positions in the table
+    left_out: int  # rows with no target or no weight
+    gaps: dict[str, int]  # how many of the rows each column with gaps lacks
+
+    @property
+    def gappy(self) -> Columns:
+        return frozenset(at for at, entry in enumerate(self.inputs) if entry.column in self.gaps)
+
+    def rows_having(self, part: Data, *models: Model) -> Mask:
+        """Those of `train` or `test` that have all the models' inputs."""
+        read = {entry for model in models for entry in model.inputs if entry.column in self.gaps}
+        return having(part, map(self.inputs.index, read))
+
+    def data_for(self, model: Model, part: Data, *others: Model) -> Data:
+        """The model's own inputs, in the rows of `part` that it and the `others` can predict."""
+        positions = {entry: position for position, entry in enumerate(self.inputs)}
+        own = part._replace(inputs=part.inputs[[positions[entry] for entry in model.inputs]])
+        rows = self.rows_having(part, model, *others)
+        return own if rows.all() else own.take(rows)
+
+
+def _empty_cells(table: Table, rows: NDArray[np.intp]) -> str:
+    lines = [str(table.line(row)) for row in rows[:5].tolist()]
+    if len(rows) == 1:
+        return f"1 row with an empty cell (line {lines[0]})"
+    more = ", ..." if len(rows) > len(lines) else ""
+    return f"{len(rows):,} rows with empty cells (lines {', '.join(lines)}{more})"
+
+
+def _gaps(
+    table: Table,
+    inputs: list[Input],
+    data: Data,
+    kept: NDArray[np.intp],
+    notice: Callable[[str], None],
+) -> dict[str, int]:
+    """For `Study.gaps`. The user is told, since they may not know."""
+    empty = {
+        entry.column: kept[np.isnan(values)]
+        for entry, values in zip(inputs, data.inputs, strict=True)
+        if np.isnan(values).any()
+    }
+    if len(empty) > MOST_NOTICES:
+        notice(
+            f"the columns {', '.join(empty)} have empty cells; "
+            "each costs rows only if the formula uses it"
+        )
+    else:
+        for column, rows in empty.items():
+            notice(
+                f"the column {column} has {_empty_cells(table, rows)}; "
+                "it costs rows only if the formula uses it"
+            )
+    return {column: len(rows) for column, rows in empty.items()}
 
 
 def _targets(table: Table, column: str, classify: bool) -> tuple[Floats, list[str]]:
@@ -86,20 +143,18 @@ def prepare(
             f"{where}, line {table.line(int((heaviness < 0).argmax()))}: a weight is negative"
         )
     data = Data(encode(table, inputs), targets, heaviness)
-    empty = np.isnan(data.inputs).any(axis=0) | np.isnan(targets) | np.isnan(heaviness)
-    if count := int(empty.sum()):
-        lines = ", ".join(
-            str(table.line(int(row))) for row in np.flatnonzero(empty)[:5]
-        ) + ", ..." * (count > 5)
-        rows = "row with an empty cell (line" if count == 1 else "rows with empty cells (lines"
-        notice(f"left out {count:,} {rows} {lines}), of {len(table):,}")
+    for column, values in ((target, targets), (weights, heaviness)):
+        if len(rows := np.flatnonzero(np.isnan(values))):
+            notice(
+                f"left out {_empty_cells(table, rows)} in the column {column}, of {len(table):,}"
+            )
+    empty = np.isnan(targets) | np.isnan(heaviness)
     kept = np.flatnonzero(~empty & (heaviness > 0))
     data = data if len(kept) == len(table) else data.take(kept)
     if len(kept) < FEWEST_ROWS:
-        raise TableError(
-            f"{where}: a fit needs at least {FEWEST_ROWS} complete rows, and there are {len(kept)}"
-        )
-    if np.ptp(data.targets) == 0:
+        wanted = f"{FEWEST_ROWS} complete rows{' with a weight above 0' if weights else ''}"
+        raise TableError(f"{where}: a fit needs at least {wanted}, and there are {len(kept)}")
+    if data.targets.min() == data.targets.max():
         value, span = (
             table.labels(target)[kept[0]],
             f"lines {table.line(kept[0])} to {table.line(kept[-1])}",
@@ -109,10 +164,14 @@ def prepare(
         )
     if not inputs:
         raise TableError(f"{where}: no column is left to predict {target} from")
+    gaps = _gaps(table, inputs, data, kept, notice)
+    if len(kept) - min(gaps.get(entry.column, 0) for entry in inputs) < FEWEST_ROWS:
+        raise TableError(
+            f"{where}: a fit needs at least {FEWEST_ROWS} complete rows, and no column has as many"
+        )
     if test_share is None and len(kept) < FEWEST_TO_TEST:
         notice(f"with only {len(kept)} rows, all of them are used for training")
     share = TEST_SHARE * (len(kept) >= FEWEST_TO_TEST) if test_share is None else test_share
     held = _test_rows(data, bool(classes), share, seed).astype(bool)
-    return Study(
-        target, classes, inputs, data.take(~held), data.take(held), kept[held].tolist(), count
-    )
+    train, test = data.take(~held), data.take(held)
+    return Study(target, classes, inputs, train, test, kept[held], int(empty.sum()), gaps)

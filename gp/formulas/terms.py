@@ -271,7 +271,7 @@ class TermScorer(RowScorer):
                 0
                 if abs(power) < 0.02
                 else 2
-                if abs(2 * power - round(2 * power)) < 0.04
+                if abs(2 * power - np.rint(2 * power)) < 0.04
                 else cost(term)
             )
         if error < math.inf:

@@ -7,7 +7,7 @@ only what a product of powers doesn't explain.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -26,6 +26,7 @@ from sexpr.data import Symbol
 SUM, PRODUCT, SQUARE, INVERSE = VIEWS = "sum", "product", "square", "inverse"
 LOGARITHM = Symbol(" log ")  # marks a factor; it never reaches a formula
 MARGIN = 0.03  # of each input's range, added to either end when looking for poles
+SLOW_STEP = 1e8  # multiplications in one step of a fit, which take some hundredths of a second
 
 
 def input_box(inputs: Floats, margin: float = MARGIN) -> list[Interval]:
@@ -64,18 +65,24 @@ class Workshop:
         self.shares = data.weights / data.weights.sum()
         self.spread = self.tuner.spread
         # Below this relative error, a fit is exact to within rounding.
-        self.floor = max(1e-26, (1e-15 * float(np.abs(data.targets).max()) / self.spread) ** 2)
+        rounding = min(1e-15 * float(np.abs(data.targets).max()) / self.spread, 1e100)
+        self.floor = max(1e-26, rounding**2)
         # And below this, no gain is worth a node: for classes, it is a part of one wrong row.
-        self.slack = 2 / (len(data.targets) * self.spread**2) if loss == "classes" else self.floor
+        self.slack = (
+            2 / (len(data.targets) * self.spread**2 + 1e-100) if loss == "classes" else self.floor
+        )
         self.views = {name: View(name, self) for name in VIEWS}
 
     def error(self, values: Floats) -> float:
         """The mean loss in units of the target's spread; for absolute errors, squared after."""
         gaps = np.abs(values - self.data.targets) / self.spread
-        error = (
-            float(gaps @ self.shares) ** 2 if self.absolute else float(gaps * gaps @ self.shares)
-        )
+        error = float((gaps @ self.shares) ** 2 if self.absolute else gaps * gaps @ self.shares)
         return error if error == error else np.inf
+
+    def if_slow(self, program: Program, hurry: Callable[[], bool]) -> Callable[[], bool]:
+        """`hurry`, if fitting `program` takes long enough to be worth cutting short."""
+        constants = program.size / 4
+        return hurry if constants * constants * self.tuner.rows > SLOW_STEP else bool
 
     def simplified(self, program: Program) -> Program:
         if program.op is self.logarithm:
@@ -112,7 +119,7 @@ class View:
                 least = 0.3 * spread(size, weights)
                 y, weights = (
                     np.log(np.where(y == 0, 1, np.abs(y))),
-                    weights * size**2 / (size**2 + least**2),
+                    weights * size**2 / (size**2 + np.square(least)),
                 )
             else:
                 y, weights = (
@@ -163,7 +170,9 @@ class View:
         if (y * self.sign < 0).any():
             powers = zip(terms, fit.coefficients * self.unit, strict=True)
             odd = [
-                t.args[0] for t, power in powers if t.op is self.shop.logarithm and round(power) % 2
+                t.args[0]
+                for t, power in powers
+                if t.op is self.shop.logarithm and np.rint(power) % 2
             ]
             signs = np.sign(self.shop.tuner.values(odd)).prod(axis=0)
         values: Floats = np.exp(inner) * signs * np.sign(signs @ (y * self.shop.shares))
@@ -181,6 +190,8 @@ class View:
 
     def _product(self, terms: Sequence[Program], powers: list[float], tolerance: float) -> Program:
         shop, kit = self.shop, self.shop.kit
+        if not np.isfinite(2 * np.array(powers)).all():
+            raise Inexpressible
         above, below, exponent, weights = list[Program](), list[Program](), [], []
         for term, power in zip(terms, powers, strict=True):
             halves = round(2 * power)
