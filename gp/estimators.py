@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
-import numbers
+import copy
+import dataclasses
+import hashlib
 import os
-from typing import Any, Self
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import HasMethods, Interval, InvalidParameterError, StrOptions
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
@@ -17,14 +23,18 @@ from gp.fitness.rows import Data
 from gp.formulas import typesetting
 from gp.formulas.encoding import Input, variable_names
 from gp.formulas.fitting import Effort
-from gp.formulas.learning import DEFAULT_FUNCTIONS, function_set, learn, quality
-from gp.formulas.models import Model, parse_model
+from gp.formulas.learning import DEFAULT_FUNCTIONS, Learned, function_set, learn, quality
+from gp.formulas.models import Model, environment_with, parse_model
+from gp.program import Primitive
 from gp.scheme import Interpreter
+from gp.settings import LARGEST_POPULATION
+from sexpr.data import Value
 from sexpr.errors import SchemeError, Source
 from sexpr.printer import write
 from sexpr.reader import read, read_program
 
 DEFAULT_GENERATIONS = 40
+SEEDS = 2**31 - 1
 
 
 class _Symbolic(BaseEstimator):  # type: ignore[misc]
@@ -33,6 +43,25 @@ class _Symbolic(BaseEstimator):  # type: ignore[misc]
     `primitives` is Scheme text that defines any of the user's own `functions`. `n_jobs` and
     `cluster` (a Dask client or address) say where the islands run, which doesn't change the result.
     """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "seconds": [Interval(Real, 0, None, closed="neither"), None],
+        "generations": [Interval(Integral, 0, None, closed="left"), None],
+        "functions": [str, HasMethods("__iter__")],
+        "primitives": [str],
+        "loss": [StrOptions({"mse", "mae"})],
+        "population": [Interval(Integral, 1, LARGEST_POPULATION, closed="both")],
+        "islands": [Interval(Integral, 1, None, closed="left")],
+        "n_jobs": [
+            Interval(Integral, 1, None, closed="left"),
+            Interval(Integral, None, -1, closed="right"),
+            None,
+        ],
+        "cluster": [str, HasMethods("submit"), None],
+        "checkpoint": [str, os.PathLike, None],
+        "random_state": [Integral, np.random.RandomState, None],
+    }
+    _is_clone = False
 
     def __init__(
         self,
@@ -61,15 +90,52 @@ class _Symbolic(BaseEstimator):  # type: ignore[misc]
         self.checkpoint = checkpoint
         self.random_state = random_state
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A Dask client can't be pickled, so its scheduler's address stands for it."""
+        state = dict(super().__getstate__())
+        if hasattr(self.cluster, "submit"):
+            state["cluster"] = getattr(self.cluster.scheduler, "address", None)
+        return state
+
     def __sklearn_clone__(self) -> Self:
-        """A Dask client can't be copied, so clones share it."""
-        cluster, self.cluster = self.cluster, None
-        try:
-            clone: Self = super().__sklearn_clone__()
-        finally:
-            self.cluster = cluster
-        clone.cluster = cluster
+        """Clones share a Dask client, and don't share a checkpoint's file."""
+        clone: Self = BaseEstimator.__sklearn_clone__(copy.copy(self))
+        clone.cluster, clone._is_clone = self.cluster, True
         return clone
+
+    def _refusal(self, parameter: str, reason: str) -> Exception:
+        message = f"The {parameter!r} parameter of {type(self).__name__} {reason}"
+        refusal: Exception = InvalidParameterError(message)
+        return refusal
+
+    def _effort(self) -> Effort:
+        """In Python's own numbers, where NumPy's may have been given."""
+        self._validate_params()
+        if self.islands > self.population:
+            raise self._refusal(
+                "islands", f"can't exceed 'population', {self.population}. Got {self.islands}."
+            )
+        seconds = None if self.seconds is None else float(self.seconds)
+        generations = None if self.generations is None else int(self.generations)
+        if seconds is None and generations is None:
+            generations = DEFAULT_GENERATIONS
+        return Effort(seconds, generations, int(self.population), int(self.islands), str(self.loss))
+
+    def _functions(self) -> tuple[list[Primitive], list[Value]]:
+        """And the definitions in `primitives`."""
+        try:
+            definitions = [form for form, _ in read_program(Source("primitives", self.primitives))]
+            environment_with(definitions)
+        except SchemeError as error:
+            raise self._refusal("primitives", f"can't be used: {error}") from None
+        names = self.functions
+        names = names.replace(",", " ").split() if isinstance(names, str) else list(names)
+        if not all(isinstance(name, str) for name in names):
+            raise self._refusal("functions", f"must hold names. Got {self.functions!r}.")
+        try:
+            return function_set(list(map(str, names)), definitions), definitions
+        except SchemeError as error:
+            raise self._refusal("functions", f"can't be used: {error}") from None
 
     def _weights(self, sample_weight: Any, count: int) -> Any:
         if sample_weight is None:
@@ -83,40 +149,58 @@ class _Symbolic(BaseEstimator):  # type: ignore[misc]
             raise ValueError("sample_weight is all zero")
         return weights
 
+    def _seed(self) -> int | None:
+        if isinstance(self.random_state, np.random.RandomState):
+            return int(self.random_state.randint(SEEDS))
+        return None if self.random_state is None else int(self.random_state)
+
+    def _checkpoints(self, data: Data, effort: Effort, *settings: object) -> list[Path | None]:
+        """The files to try in turn: `checkpoint`, unless it holds another fit, and one beside it.
+
+        That one is named for the fit, so a fit that is repeated finds it. Clones use only that, and
+        its name includes their limits, or a short search in a grid would resume a long one.
+        """
+        if self.checkpoint is None:
+            return [None]
+        if not self._is_clone:
+            effort = dataclasses.replace(effort, seconds=None, generations=None)
+        digest = hashlib.sha256(repr((effort, self.primitives, settings)).encode())
+        for part in data:
+            digest.update(np.ascontiguousarray(part).data)
+        own = Path(f"{os.fspath(self.checkpoint)}.{digest.hexdigest()[:16]}")
+        return [own] if self._is_clone or own.exists() else [Path(self.checkpoint), own]
+
+    def _search(self, data: Data, classes: list[str], effort: Effort) -> Learned:
+        functions, definitions = self._functions()
+        names = [function.name.name for function in functions]
+        numbered = [f"x{k}" for k in range(len(data.inputs))]
+        columns = [str(column) for column in getattr(self, "feature_names_in_", numbered)]
+        inputs = list(map(Input, variable_names(columns, names), columns))
+        seed, jobs = self._seed(), int(effective_n_jobs(self.n_jobs))
+        paths = self._checkpoints(data, effort, seed, names, columns, classes)
+        while True:
+            path = paths.pop(0)
+            host = make_host(seed, jobs, self.cluster, path)
+            if seed is None:
+                drawn = int(check_random_state(None).randint(SEEDS))
+                host.seed = host.checkpoint.seed(drawn) if host.checkpoint else drawn
+            try:
+                learned = learn(data, inputs, "y", classes, functions, definitions, effort, host)
+            except SchemeError as error:
+                if error.kind != "file" or not paths:
+                    raise
+            else:
+                self.checkpoint_ = path
+                return learned
+
     def _learn(self, X: Any, y: Any, sample_weight: Any, classes: list[str]) -> Self:
-        if self.loss not in ("mse", "mae"):
-            raise ValueError(f"loss must be 'mse' or 'mae', not {self.loss!r}")
+        effort = self._effort()
         data = Data(
             np.ascontiguousarray(X.T), np.asarray(y, float), self._weights(sample_weight, len(X))
         )
-        names = (
-            self.functions.replace(",", " ").split()
-            if isinstance(self.functions, str)
-            else self.functions
-        )
-        columns = [
-            str(c) for c in getattr(self, "feature_names_in_", [f"x{k}" for k in range(X.shape[1])])
-        ]
-        inputs = list(map(Input, variable_names(columns, names), columns))
-        generations = (
-            DEFAULT_GENERATIONS if self.seconds is self.generations is None else self.generations
-        )
-        effort = Effort(self.seconds, generations, self.population, self.islands, self.loss)
-        seed = self.random_state
-        seed = int(
-            seed
-            if isinstance(seed, numbers.Integral)
-            else check_random_state(seed).randint(2**31 - 1)
-        )
-        jobs = self.n_jobs if self.n_jobs is None or self.n_jobs > 0 else os.cpu_count()
 
-        def work() -> None:
-            definitions = [
-                datum for datum, _ in read_program(Source("primitives", self.primitives))
-            ]
-            host = make_host(seed, jobs, self.cluster, self.checkpoint)
-            functions = function_set(names, definitions)
-            learned = learn(data, inputs, "y", classes, functions, definitions, effort, host)
+        def work() -> str:
+            learned = self._search(data, classes, effort)
             self._texts = [entry.model.text() for entry in learned.front]
             self.front_ = [
                 {
@@ -129,15 +213,23 @@ class _Symbolic(BaseEstimator):  # type: ignore[misc]
             ]
             self.evaluations_ = learned.evaluations
             self.pick(learned.front.index(learned.chosen))
+            return learned.stop_reason
 
         try:
-            Interpreter().do(work)
+            stop_reason = Interpreter().do(work)
         except SchemeError as error:
             raise ValueError(str(error)) from error
+        if stop_reason == "interrupted":  # or a grid search would go on, with a stunted model
+            raise KeyboardInterrupt
         return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        """A fit that was refused has already set `n_features_in_`."""
+        return hasattr(self, "front_")
 
     def pick(self, position: int) -> Self:
         """Use `front_[position]` from now on."""
+        check_is_fitted(self)
         entry = self.front_[position]
         self.model_ = self._texts[position]
         self.program_, self.formula_, self.size_ = entry["program"], entry["formula"], entry["size"]
@@ -217,5 +309,6 @@ class SymbolicClassifier(ClassifierMixin, _Symbolic):  # type: ignore[misc]
         """A Piecewise whose values are positions in `classes_`."""
         from gp.formulas.symbolic import to_sympy
 
+        check_is_fitted(self)
         names = [str(label) for label in self.classes_]
         return self._with_model(lambda model: to_sympy(model, protected, names))

@@ -1,0 +1,153 @@
+import copy
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import joblib
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV, cross_val_score
+
+import gp.runs
+from gp import SymbolicClassifier, SymbolicRegressor
+
+X = np.random.default_rng(0).uniform(1, 3, (60, 2))
+Y = np.sin(3 * X[:, 0]) * X[:, 1] + np.random.default_rng(1).normal(0, 0.1, 60)
+
+
+def regressor(**settings):
+    return SymbolicRegressor(**{"generations": 2, "population": 40, "random_state": 1} | settings)
+
+
+def test_numpy_numbers_mean_what_pythons_do(tmp_path):
+    model = regressor(
+        generations=np.int64(2),
+        population=np.int32(40),
+        islands=np.uint8(4),
+        n_jobs=np.int64(1),
+        random_state=np.int64(1),
+        seconds=np.float32(500),
+        functions=np.array(["+", "*", "sin"]),
+        checkpoint=tmp_path / "run",
+    )
+    assert model.fit(X, Y).front_ == regressor(functions="+ * sin").fit(X, Y).front_
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *[("generations", value) for value in (-1, 2.5, "3")],
+        *[("seconds", value) for value in (0, -1, np.nan, np.inf)],
+        *[("islands", value) for value in (0, 41, None)],
+        *[("population", value) for value in (0, 10**12)],
+        *[("functions", value) for value in ("", "+ sine", [np.sin], 3)],
+        *[("primitives", value) for value in ("(define", "(car 1)", None)],
+        *[("n_jobs", value) for value in (0, 1.5)],
+        ("loss", "huber"),
+        ("cluster", 8786),
+        ("checkpoint", True),
+        ("random_state", "seed"),
+    ],
+)
+@pytest.mark.parametrize("kind", [SymbolicRegressor, SymbolicClassifier])
+def test_a_senseless_setting_is_refused_by_name_in_fit(kind, name, value):
+    model = kind(**{"population": 40, name: value})
+    with pytest.raises(ValueError, match=f"'{name}' parameter"):
+        model.fit(X, Y > 0)
+    with pytest.raises(NotFittedError):
+        model.predict(X)
+
+
+@pytest.mark.parametrize(("population", "islands"), [(1, 1), (4, 4), (7, 3)])
+def test_any_population_that_fills_its_islands_is_enough(population, islands):
+    model = regressor(population=population, islands=islands).fit(X, 2 * X[:, 0])
+    assert model.score(X, 2 * X[:, 0]) == pytest.approx(1)
+
+
+def test_n_jobs_is_read_as_joblib_reads_it(monkeypatch):
+    asked, run = [], gp.runs.run
+
+    def in_this_process(experiment, host):
+        asked.append(host.workers)
+        host.workers = 1
+        return run(experiment, host)
+
+    monkeypatch.setattr(gp.runs, "run", in_this_process)
+    for n_jobs in (None, 3, -1, -2):
+        regressor(generations=0, n_jobs=n_jobs).fit(X, Y)
+    with joblib.parallel_config(backend="loky", n_jobs=5):
+        regressor(generations=0).fit(X, Y)
+    assert asked == [1, 3, joblib.cpu_count(), max(joblib.cpu_count() - 1, 1), 5]
+
+
+class Client:
+    """Like Dask's, in that it can be neither copied nor pickled."""
+
+    scheduler = SimpleNamespace(address="tcp://127.0.0.1:1")
+
+    def submit(self):
+        raise NotImplementedError
+
+    def __reduce__(self):
+        raise TypeError("cannot pickle a client")
+
+
+def test_clones_share_a_client_and_pickles_keep_its_address():
+    model = regressor().fit(X, Y).set_params(cluster=Client())
+    assert clone(model).cluster is model.cluster
+    for other in (pickle.loads(pickle.dumps(model)), copy.deepcopy(model)):
+        assert other.cluster == Client.scheduler.address
+        np.testing.assert_array_equal(other.predict(X), model.predict(X))
+    assert isinstance(model.cluster, Client)
+
+
+def test_a_checkpoint_changes_no_result_of_a_grid_search(tmp_path):
+    def scores(**settings):
+        grid = GridSearchCV(regressor(**settings), {"generations": [6, 0]}, cv=2, refit=False)
+        return grid.fit(X, Y).cv_results_["mean_test_score"].tolist()
+
+    wanted = scores()
+    assert wanted[0] != wanted[1]
+    assert scores(checkpoint=tmp_path / "run") == wanted
+    assert scores(checkpoint=tmp_path / "run") == wanted  # now from the files
+
+
+def test_other_data_gets_another_checkpoint_and_the_first_is_kept(tmp_path):
+    model = regressor(checkpoint=tmp_path / "run", random_state=None)
+    first = model.fit(X, Y).front_
+    stored = model.checkpoint_.read_bytes()
+    assert model.fit(X, X[:, 0] * X[:, 1]).formula_ == "x0 * x1"
+    assert model.checkpoint_ != tmp_path / "run"
+    assert (tmp_path / "run").read_bytes() == stored
+    assert pickle.loads(pickle.dumps(model)).fit(X, Y).front_ == first
+
+
+def test_a_file_that_is_no_checkpoint_is_refused_and_kept(tmp_path):
+    (tmp_path / "notes").write_text("mine")
+    with pytest.raises(ValueError, match="not a checkpoint"):
+        regressor(checkpoint=tmp_path / "notes").fit(X, Y)
+    assert (tmp_path / "notes").read_text() == "mine"
+
+
+def test_threads_give_the_results_of_one(tmp_path):
+    def front(seed):
+        return regressor(random_state=seed).fit(X, Y).front_
+
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(front, range(3))) == list(map(front, range(3)))
+    with joblib.parallel_config(backend="threading"):
+        scores = cross_val_score(regressor(checkpoint=tmp_path / "run"), X, Y, cv=2, n_jobs=2)
+    assert scores.tolist() == cross_val_score(regressor(), X, Y, cv=2).tolist()
+
+
+def test_ctrl_c_stops_the_caller_too_and_leaves_the_best_so_far(monkeypatch):
+    def interrupt(self, progress):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(gp.host.Observer, "progressed", interrupt)
+    model = regressor(generations=1000)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X, Y)
+    assert model.score(X, Y) > 0.5
