@@ -115,6 +115,15 @@ def _test_rows(data: Data, classified: bool, share: float, seed: int) -> Floats:
     return held
 
 
+def _train_on_each_category(inputs: list[Input], data: Data, held: Mask) -> None:
+    """The model answers for every category that it lists, so none may be held out whole."""
+    for entry, values in zip(inputs, data.inputs, strict=True):
+        if entry.category is not None:
+            for rows in (values == 1, values == 0):
+                if held[rows].all():
+                    held[rows.argmax()] = False
+
+
 def prepare(
     table: Table,
     target: str,
@@ -131,18 +140,11 @@ def prepare(
     weights = weights and table.find(weights)
     skipped = {target, weights, *map(table.find, ignore)}
     targets, classes = _targets(table, target, classify)
-    inputs = choose_inputs(
-        table, [name for name in table.names if name not in skipped], functions, notice
-    )
-    if len(inputs) > MOST_INPUTS:
-        excess = f"{len(inputs):,} inputs, and a fit takes at most {MOST_INPUTS:,}"
-        raise TableError(f"{where}: there are {excess}; leave some out with --ignore")
     heaviness = table.numbers(weights) if weights else np.ones(len(table))
     if (heaviness < 0).any():
         raise TableError(
             f"{where}, line {table.line(int((heaviness < 0).argmax()))}: a weight is negative"
         )
-    data = Data(encode(table, inputs), targets, heaviness)
     for column, values in ((target, targets), (weights, heaviness)):
         if len(rows := np.flatnonzero(np.isnan(values))):
             notice(
@@ -150,11 +152,10 @@ def prepare(
             )
     empty = np.isnan(targets) | np.isnan(heaviness)
     kept = np.flatnonzero(~empty & (heaviness > 0))
-    data = data if len(kept) == len(table) else data.take(kept)
     if len(kept) < FEWEST_ROWS:
         wanted = f"{FEWEST_ROWS} complete rows{' with a weight above 0' if weights else ''}"
         raise TableError(f"{where}: a fit needs at least {wanted}, and there are {len(kept)}")
-    if data.targets.min() == data.targets.max():
+    if targets[kept].min() == targets[kept].max():
         value, span = (
             table.labels(target)[kept[0]],
             f"lines {table.line(kept[0])} to {table.line(kept[-1])}",
@@ -162,8 +163,17 @@ def prepare(
         raise TableError(
             f"{where}: the target {target} is constant, {value} on {span}: there is nothing to fit"
         )
+    # A category that is only in rows that were left out is one that training never saw.
+    usable = table if len(kept) == len(table) else table.take(kept)
+    inputs = choose_inputs(
+        usable, [name for name in table.names if name not in skipped], functions, notice
+    )
+    if len(inputs) > MOST_INPUTS:
+        excess = f"{len(inputs):,} inputs, and a fit takes at most {MOST_INPUTS:,}"
+        raise TableError(f"{where}: there are {excess}; leave some out with --ignore")
     if not inputs:
         raise TableError(f"{where}: no column is left to predict {target} from")
+    data = Data(encode(usable, inputs), targets[kept], heaviness[kept])
     gaps = _gaps(table, inputs, data, kept, notice)
     if len(kept) - min(gaps.get(entry.column, 0) for entry in inputs) < FEWEST_ROWS:
         raise TableError(
@@ -173,5 +183,6 @@ def prepare(
         notice(f"with only {len(kept)} rows, all of them are used for training")
     share = TEST_SHARE * (len(kept) >= FEWEST_TO_TEST) if test_share is None else test_share
     held = _test_rows(data, bool(classes), share, seed).astype(bool)
+    _train_on_each_category(inputs, data, held)
     train, test = data.take(~held), data.take(held)
     return Study(target, classes, inputs, train, test, kept[held], int(empty.sum()), gaps)
