@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
+import math
 import time
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from gp.fitness.rows import Data, Floats
-from gp.formulas.constants import is_adjustable, is_finite, spread, with_constants
+from gp.formulas.constants import is_adjustable, spread, with_constants
 from gp.formulas.fitting import Effort, Found, distinct_rows, fit_formula
 from gp.formulas.front import Candidate, Finisher
 from gp.formulas.gaps import Columns, Gaps
 from gp.formulas.least_squares import Projection
 from gp.formulas.linear import solve
-from gp.formulas.views import Workshop, weighted_sum
+from gp.formulas.views import Workshop
 from gp.host import Host
 from gp.program import Primitive, Program, nodes
 from sexpr.data import Symbol
@@ -53,10 +54,10 @@ def _logistic(
         if hurry():
             break
     slopes = beta[1:] / scales
-    total = weighted_sum(shop.kit, terms, slopes.tolist(), float(beta[0] - slopes @ means))
-    if not is_finite(total):
+    level = float(beta[0] - slopes @ means)
+    if not np.isfinite([level, *slopes]).all():
         return program
-    program = shop.simplified(total)
+    program = shop.total(terms, slopes.tolist(), level)
     exact, constants = (
         shop.tuner.values([program]),
         [n.value for n in nodes(program) if is_adjustable(n)],
@@ -97,6 +98,31 @@ def _easiest(data: Data, remaining: list[int]) -> int:
     return min(remaining, key=unexplained)
 
 
+def _stage(
+    data: Data,
+    remaining: list[int],
+    names: Sequence[Symbol],
+    functions: Sequence[Primitive],
+    effort: Effort,
+    host: Host,
+    gappy: Columns,
+) -> tuple[int, Found]:
+    """The next class in the list, and the formulas that tell it from the others remaining."""
+    began, number = time.perf_counter(), remaining[1]
+    if len(remaining) > 2:
+        number = _easiest(Gaps(data, names, gappy).rows(Columns()), remaining)
+    choosing = time.perf_counter() - began
+    if effort.seconds is not None:
+        effort = dataclasses.replace(effort, seconds=max(effort.seconds - choosing, 1e-3))
+    signs: Floats = np.where(data.targets == number, 1.0, -1.0)
+    found = fit_formula(
+        data._replace(targets=signs), names, functions, effort, host, gappy, _ClassFinisher
+    )
+    return number, found._replace(
+        seconds=found.seconds + choosing, overhead=found.overhead + choosing
+    )
+
+
 def fit_classes(
     data: Data,
     names: Sequence[Symbol],
@@ -107,30 +133,27 @@ def fit_classes(
 ) -> tuple[list[int], list[Found]]:
     """`data.targets` number the classes. Gives their order in the list, and each one's search."""
     data, effort = distinct_rows(data, 0), dataclasses.replace(effort, loss="classes")
-    remaining, order, stages = np.unique(data.targets).astype(int).tolist(), [], []
-    seconds, stopped = effort.seconds, False
-    while len(remaining) > 1:
-        began = time.perf_counter()
-        if len(remaining) == 2:
-            order.append(remaining[1])
-        else:
-            order.append(_easiest(Gaps(data, names, gappy).rows(Columns()), remaining))
-        if seconds is not None:
-            seconds = max(seconds - (time.perf_counter() - began), 0.05)
-        share = dataclasses.replace(effort, seconds=seconds and seconds / (len(remaining) - 1))
-        if stopped:  # after Ctrl-C, the classes that are left get a token search
-            share, host.interrupted = (
-                dataclasses.replace(effort, seconds=None, generations=0),
-                False,
-            )
-        signs: Floats = np.where(data.targets == order[-1], 1.0, -1.0)
-        stages.append(
-            fit_formula(
-                data._replace(targets=signs), names, functions, share, host, gappy, _ClassFinisher
-            )
+    remaining, order, stages = np.unique(data.targets).astype(int).tolist(), [], list[Found]()
+    seconds = effort.seconds  # to share out; a resumed search has used some of its share before
+    spare = math.inf if seconds is None else seconds  # on the clock now
+    while (left := len(remaining) - 1) > 0:
+        if stages and spare <= left * stages[-1].overhead:
+            effort = dataclasses.replace(effort, searches=False)  # there is time only for lines
+        share = dataclasses.replace(
+            effort, seconds=None if seconds is None else max(seconds, 0.01) / left
         )
-        seconds, stopped = seconds and seconds - stages[-1].seconds, stopped or host.interrupted
-        data = data.take(signs < 0)
-        remaining.remove(order[-1])
-    host.interrupted = stopped
+        began, was_interrupted = time.perf_counter(), host.interrupted
+        try:
+            number, stage = _stage(data, remaining, names, functions, share, host, gappy)
+        except KeyboardInterrupt:  # before this class had a formula; those before it are kept
+            if was_interrupted or not stages:
+                raise
+            host.interrupted = True
+            continue
+        order.append(number)
+        stages.append(stage)
+        remaining.remove(number)
+        data = data.take(data.targets != number)
+        seconds = None if seconds is None else seconds - stage.seconds
+        spare -= min(stage.seconds, time.perf_counter() - began)  # less any compiling
     return order + remaining, stages

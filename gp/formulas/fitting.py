@@ -45,6 +45,7 @@ class Effort:
     population: int = 480
     islands: int = 4
     loss: str = "mse"
+    searches: bool = True  # or else there are only the straight line and a constant
 
 
 class Found(NamedTuple):
@@ -53,6 +54,7 @@ class Found(NamedTuple):
     history: list[Row]
     evaluations: int
     seconds: float
+    overhead: float  # the part of them that was not spent searching
     stop_reason: str
 
 
@@ -202,11 +204,13 @@ def fit_formula(
         deadline.moment = began + seconds - 0.3 * reserve
         searching = max(began + seconds - reserve - time.perf_counter(), 0.1 * seconds)
     experiment.termination = Termination(effort.generations, None, searching)
-    result = runs.run(experiment, host)
-    ended, reason = time.perf_counter(), result.stop_reason
+    started = time.perf_counter()
+    result = runs.run(experiment, host) if effort.searches and not host.interrupted else None
+    ended = time.perf_counter()
     if host.interrupted:
         deadline.moment = min(deadline.moment, ended + SECONDS_AFTER_INTERRUPT)
-    records = [Record(*r) for m in filter(None, result.state.memories) for r in m["records"]]
+    memories = filter(None, result.state.memories) if result else ()
+    records = [Record(*record) for memory in memories for record in memory["records"]]
     finishing = Finishing(gaps, shop_for, finisher, deadline)
     try:
         front = finishing.front(records, needed)
@@ -215,7 +219,14 @@ def fit_formula(
             raise
         host.interrupted, deadline.moment = True, -math.inf
         front = finishing.front(records, needed)
-    if host.interrupted or deadline.missed:
-        reason = "interrupted" if host.interrupted else "seconds"
-    spent = max(ended - began, result.seconds) + time.perf_counter() - ended
-    return Found(_undominated(front), front[0], result.history, result.evaluations, spent, reason)
+    overhead = time.perf_counter() - began - (ended - started)
+    reason = result.stop_reason if result and not deadline.missed else "seconds"
+    return Found(
+        _undominated(front),
+        front[0],
+        result.history if result else [],
+        result.evaluations if result else 0,
+        overhead + max(ended - started, result.seconds if result else 0),  # a resumed run's too
+        overhead,
+        "interrupted" if host.interrupted else reason,
+    )

@@ -17,7 +17,7 @@ from gp.formulas.records import Record, pareto
 from gp.formulas.simplify import Inexpressible
 from gp.formulas.snapping import snapped
 from gp.formulas.sums import LARGEST_FORMULA
-from gp.formulas.views import PRODUCT, SUM, View, Workshop, weighted_sum
+from gp.formulas.views import PRODUCT, SUM, View, Workshop
 from gp.program import Program
 from sexpr.reader import read
 
@@ -80,7 +80,7 @@ def straight_line(shop: Workshop, variables: list[Program], hurry: Callable[[], 
     intercept = float(np.ldexp(level - scaled @ means, unit))
     if not math.isfinite(intercept):
         return shop.kit.program(float(np.ldexp(level, unit)))
-    line = shop.simplified(weighted_sum(shop.kit, variables, slopes.tolist(), intercept))
+    line = shop.total(variables, slopes.tolist(), intercept)
     if shop.absolute:
         return shop.tuner.tune(line, iterations=30, hurry=shop.if_slow(line, hurry))
     return line

@@ -64,7 +64,7 @@ class Gaps:
     def rows(self, columns: Columns, most: int | None = None) -> Data:
         """The first rows that have these columns, with the other columns' gaps filled."""
         if not self.columns:
-            return self.data.take(slice(most))
+            return self.data if most is None else self.data.take(slice(most))
         part = self.data.take(np.flatnonzero(having(self.data, columns))[:most])
         for column in self.columns - columns:
             values = part.inputs[column]

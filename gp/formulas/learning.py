@@ -121,13 +121,14 @@ def learn(
 
 
 def _learned(front: list[Entry], chosen: Entry, stages: Sequence[Found]) -> Learned:
+    reasons = [stage.stop_reason for stage in stages] or ["target"]
     return Learned(
         sorted(front, key=lambda entry: entry.model.size),
         chosen,
-        stages[-1].history if stages else [],
+        next((stage.history for stage in reversed(stages) if stage.history), []),
         sum(stage.evaluations for stage in stages),
         sum(stage.seconds for stage in stages),
-        stages[-1].stop_reason if stages else "target",
+        next((reason for reason in ("interrupted", "seconds") if reason in reasons), reasons[-1]),
     )
 
 

@@ -26,6 +26,7 @@ from sexpr.data import Symbol
 SUM, PRODUCT, SQUARE, INVERSE = VIEWS = "sum", "product", "square", "inverse"
 LOGARITHM = Symbol(" log ")  # marks a factor; it never reaches a formula
 MARGIN = 0.03  # of each input's range, added to either end when looking for poles
+LONG_SUM = 30  # terms; only the straight line has more
 SLOW_STEP = 1e8  # multiplications in one step of a fit, which take some hundredths of a second
 
 
@@ -83,6 +84,19 @@ class Workshop:
         """`hurry`, if fitting `program` takes long enough to be worth cutting short."""
         constants = program.size / 4
         return hurry if constants * constants * self.tuner.rows > SLOW_STEP else bool
+
+    def total(self, terms: Sequence[Program], coefficients: list[float], level: float) -> Program:
+        """Their weighted sum, simplified unless it is long, when that takes seconds and gains little."""
+        kit = self.kit
+        if len(terms) <= LONG_SUM:
+            return self.simplified(weighted_sum(kit, terms, coefficients, level))
+        total = kit.program(level)
+        for term, coefficient in zip(terms, coefficients, strict=True):
+            if coefficient < 0 and "-" in kit:
+                total = kit("-", total, kit("*", -coefficient, term))
+            elif coefficient:
+                total = kit("+", total, kit("*", coefficient, term))
+        return total
 
     def simplified(self, program: Program) -> Program:
         if program.op is self.logarithm:
