@@ -91,6 +91,7 @@ class PrimitiveSet:
         self.terminals: dict[str, list[Primitive]] = defaultdict(list)
         self.named: dict[tuple[Value, str], list[Primitive]] = defaultdict(list)
         self.constants: dict[str, Primitive] = {}  # carries the constants that users write
+        self.scaled: str | None = None  # a type that linear scaling gives constants
         self.variables = list(dict.fromkeys(p.name for p in primitives if p.kind == "variable"))
         for primitive in primitives:
             self._offer(dataclasses.replace(primitive))
@@ -267,7 +268,9 @@ class PrimitiveSet:
             if primitive.name is not None and equal(primitive.name, value):
                 return leaf(primitive)
         general = NUMBER if is_number(datum) else BOOLEAN if write(datum) in ("#t", "#f") else None
-        numeric = is_number(datum) and any(p.draw or is_number(p.name) for p in listed)
+        numeric = is_number(datum) and (
+            kind == self.scaled or any(p.draw or is_number(p.name) for p in listed)
+        )
         if (not self.typed and general) or numeric or kind.partition(" in ")[0] == general:
             return self.constant(value, kind)
         raise _Mismatch(datum)

@@ -15,7 +15,7 @@ from gp.fitness.procedures import HIT
 from gp.fitness.rows import Data, Floats, RowScorer, gather
 from gp.graph import Graph
 from gp.native.lowering import Cookbook, Unsupported
-from gp.primitives import ClauseError
+from gp.primitives import ClauseError, PrimitiveSet
 from gp.program import NUMBER, Primitive, Program, call, nodes
 from gp.tables import Table
 from sexpr.data import Symbol
@@ -23,11 +23,19 @@ from sexpr.registry import BUILTINS
 
 if TYPE_CHECKING:
     from gp.experiments import Experiment
+    from gp.formulas.constants import Tuner
+    from gp.formulas.differences import DifferenceTuner
 
 METRICS = ("sae", "mae", "mse", "rmse")
 MOST_CASES = 2000  # lexicase looks at this many rows at most, evenly spaced
 TUNED_SHARE = 0.02  # of each generation has its constants fitted
 TUNING_ROWS = 2000
+
+
+def _joining(primitives: PrimitiveSet, name: str) -> list[Primitive]:
+    """The calls with this name that take two of the programs' own type, and give it."""
+    kind = primitives.result
+    return [p for p in primitives.variant(Symbol(name), 2, kind) if p.operands == (kind, kind)]
 
 
 class Regression(Fitness):
@@ -50,8 +58,10 @@ class Regression(Fitness):
                     "parameters", "linear-scaling and fit-constants don't go with ADFs"
                 )
             kind = primitives.result
+            if experiment.parameters.linear_scaling:
+                primitives.scaled = kind
             for name in "+*" if experiment.parameters.linear_scaling else "":
-                found = primitives.variant(Symbol(name), 2, kind)
+                found = _joining(primitives, name)
                 if any(primitive.binding is not BUILTINS[name] for primitive in found):
                     raise ClauseError("parameters", f"linear-scaling needs the built-in {name}")
                 if not found:
@@ -142,7 +152,7 @@ class _RegressionScorer(RowScorer):
         if self.scaled and score is not FAILED:
             primitives = self.experiment.primitives
             kind = primitives.result
-            add, multiply = (primitives.variant(Symbol(name), 2, kind)[0] for name in "+*")
+            add, multiply = (_joining(primitives, name)[0] for name in "+*")
             [intercept], [slope] = self._lines(self.outputs(program)[None, :])
             if slope != 1:
                 program = call(multiply, (primitives.constant(float(slope), kind), program))
@@ -150,14 +160,26 @@ class _RegressionScorer(RowScorer):
                 program = call(add, (primitives.constant(float(intercept), kind), program))
         return super().confirm(program, score)
 
+    @cached_property
+    def _tuner(self) -> Tuner | DifferenceTuner:
+        from gp.formulas.constants import Tuner
+        from gp.formulas.differences import DifferenceTuner
+
+        if self.calculator is None:
+
+            def outputs(program: Program) -> Floats:
+                values: Floats = self._scale(next(self.batches([program])))[0]
+                return values
+
+            return DifferenceTuner(self.experiment.primitives, outputs, self.data, not self.squared)
+        rows = np.unique(np.linspace(0, len(self.data.targets) - 1, TUNING_ROWS).astype(int))
+        return Tuner(self.calculator.cookbook, self.data.take(rows), absolute=not self.squared)
+
     def improve(self, programs: list[Program], scores: list[Score], random: Random) -> int:
         """Fit the constants of a few of the better programs. It breaks sharing, so only a few."""
-        if not self.experiment.parameters.fit_constants or self.calculator is None:
+        if not self.experiment.parameters.fit_constants:
             return 0
-        from gp.formulas.constants import Tuner
-
-        rows = np.unique(np.linspace(0, len(self.data.targets) - 1, TUNING_ROWS).astype(int))
-        tuner = Tuner(self.calculator.cookbook, self.data.take(rows), absolute=not self.squared)
+        tuner = self._tuner
         order = sorted(range(len(scores)), key=lambda position: scores[position].loss)
         better = [at for at in order[: len(order) // 4 + 1] if scores[at] is not FAILED]
         better = [at for at in better if any(n.op.kind == "constant" for n in nodes(programs[at]))]

@@ -64,7 +64,7 @@ def _logistic(
     )
     for digits in (4, 6, 9):
         short = np.array([float(f"{value:.{digits}g}") for value in constants])
-        [rounded] = with_constants([program], short, shop.tuner.cookbook)
+        [rounded] = with_constants([program], short, shop.primitives)
         if np.abs(shop.tuner.values([rounded]) - exact).max() < 0.02:
             return rounded
     return program

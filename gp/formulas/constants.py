@@ -14,6 +14,7 @@ from gp.native import instructions
 from gp.native.gradient import STRIDE, differentiate
 from gp.native.lowering import Cookbook
 from gp.native.vectorised import aligned, as_float, padded
+from gp.primitives import PrimitiveSet
 from gp.program import Program, call, leaf, nodes
 
 Linearise = Callable[[Floats], tuple[Floats, Floats]]  # constants to residuals and their slopes
@@ -34,7 +35,7 @@ class Tape(NamedTuple):
 
 
 def with_constants(
-    programs: Sequence[Program], values: Floats, cookbook: Cookbook
+    programs: Sequence[Program], values: Floats, primitives: PrimitiveSet
 ) -> list[Program]:
     remaining = iter(values.tolist())
 
@@ -42,9 +43,7 @@ def with_constants(
         if is_adjustable(node):
             value = next(remaining)
             own = node.op.name is None
-            return (
-                leaf(node.op, value) if own else cookbook.primitives.constant(value, node.op.result)
-            )
+            return leaf(node.op, value) if own else primitives.constant(value, node.op.result)
         return call(node.op, (*[rebuild(arg) for arg in node.args],)) if node.args else node
 
     return [rebuild(program) for program in programs]
@@ -190,7 +189,7 @@ class Tuner:
             ]
         tape = self.tape([program])
         constants = self.fit(tape, tape.start, iterations, hurry=hurry)
-        return with_constants([program], constants, self.cookbook)[0]
+        return with_constants([program], constants, self.cookbook.primitives)[0]
 
     def tune_terms(
         self,
@@ -228,7 +227,9 @@ class Tuner:
             return targets - coefficients @ values, slopes
 
         with np.errstate(all="ignore"):
-            return with_constants(terms, descend(linearise, tape.start, iterations), self.cookbook)
+            return with_constants(
+                terms, descend(linearise, tape.start, iterations), self.cookbook.primitives
+            )
 
 
 def is_finite(program: Program) -> bool:

@@ -133,7 +133,7 @@ def snapped(program: Program, shop: Workshop, hurry: Callable[[], bool] = bool) 
             plain = {*_plain(snapper.constants)}
             snapper.free = [index for index in snapper.free if index not in plain]
             snapper.shorten()
-        [program] = with_constants([program], snapper.constants, shop.tuner.cookbook)
+        [program] = with_constants([program], snapper.constants, shop.primitives)
         program = shop.simplified(program) if stage == "snap" else program
     return program
 
