@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import dataclasses
 import hashlib
+import logging
 import os
 from numbers import Integral, Real
 from pathlib import Path
@@ -180,7 +181,15 @@ class _Symbolic(BaseEstimator):  # type: ignore[misc]
         paths = self._checkpoints(data, effort, seed, names, columns, classes)
         while True:
             path = paths.pop(0)
-            host = make_host(seed, jobs, self.cluster, path)
+            try:
+                host = make_host(seed, jobs, self.cluster, path)
+            except SchemeError as refusal:
+                if not (self._is_clone and path and path.parent.is_dir()):
+                    raise
+                # Most likely a twin in the same grid is saving this very search.
+                logging.getLogger("gp").warning("%s; this fit goes on without it", refusal)
+                paths = [None]
+                continue
             if seed is None:
                 drawn = int(check_random_state(None).randint(SEEDS))
                 host.seed = host.checkpoint.seed(drawn) if host.checkpoint else drawn

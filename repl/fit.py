@@ -47,7 +47,7 @@ def _destinations(options: argparse.Namespace) -> list[Destination]:
     destinations = [Destination(*entry) for entry in wanted if entry[0] is not None]
     others = [name for name in (options.data, options.primitives) if name]
     if options.checkpoint:
-        others += [f"{options.checkpoint}{suffix}" for suffix in ("", ".history", ".lock")]
+        others += [options.checkpoint, f"{options.checkpoint}.history"]
     for destination in destinations:
         destination.check(others)
         others.append(destination.name)

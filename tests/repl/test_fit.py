@@ -267,7 +267,7 @@ CELLS = st.sampled_from([0, 1, -1, 2, np.nan, 1e308, -1e308, 5e-324, 1e-160, 1e1
 )
 
 
-@settings(max_examples=int(os.environ.get("N", 15)))
+@settings(max_examples=15)
 @given(
     rows=st.lists(st.tuples(CELLS, CELLS, CELLS, CELLS), min_size=3, max_size=14),
     flags=st.sampled_from([[], ["--loss", "mae"], ["--classify"], ["--weights", "w"]]),
