@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 
@@ -20,14 +20,54 @@ def _number(kind: type, wanted: str, holds: Callable[[Any], bool]) -> Callable[[
     return parse
 
 
+_GIVEN = "flags given to "
 _NATURAL = _number(int, "a whole number from 0 up", lambda x: x >= 0)
 _POSITIVE = _number(int, "a whole number from 1 up", lambda x: x > 0)
 _SECONDS = _number(float, "a number above 0", lambda x: 0 < x < math.inf)
 _SHARE = _number(float, "a share from 0 up to, but not, 1", lambda x: 0 <= x < 1)
 
 
+class _Once(argparse.Action):
+    """Stores a value and lists it, so that `_Parser` can refuse a second, different one."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: Any,
+        option_string: str | None = None,
+    ) -> None:
+        if self.nargs == 0:  # --header or --no-header
+            values = option_string == self.option_strings[0]
+        if option_string is not None:
+            # A command is parsed into a namespace of its own, so each parser keeps its own list.
+            given = vars(namespace).setdefault(f"{_GIVEN}{parser.prog}", [])
+            given.append((self, values))
+        setattr(namespace, self.dest, values)
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.register("action", None, _Once)
+
+    def parse_args(self, args: Sequence[str] | None = None, namespace: Any = None) -> Any:  # type: ignore[override]
+        options = super().parse_args(args, namespace)
+        first: dict[str, Any] = {}
+        for name in [name for name in vars(options) if name.startswith(_GIVEN)]:
+            for flag, value in vars(options).pop(name):
+                if first.setdefault(flag.dest, value) != value:
+                    if flag.nargs == 0:
+                        self.error(f"give {' or '.join(flag.option_strings)}, not both")
+                    self.error(
+                        f"{flag.option_strings[0]} takes one value, but was given both "
+                        f"{first[flag.dest]!r} and {value!r}"
+                    )
+        return options
+
+
 def parser() -> argparse.ArgumentParser:
-    running = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
+    running = _Parser(add_help=False, argument_default=argparse.SUPPRESS)
     flag = running.add_argument
     flag("--seed", type=_NATURAL, help="seed every run, and Scheme's random numbers")
     flag(
@@ -37,14 +77,15 @@ def parser() -> argparse.ArgumentParser:
     flag("--checkpoint", metavar="FILE", help="save to FILE as the run goes, and resume from it")
     flag("--fold-case", action="store_true", help="read Scheme names as lower case")
     flag("--quiet", action="store_true", help="show no progress")
-    reading = argparse.ArgumentParser(add_help=False)
+    reading = _Parser(add_help=False)
     reading.add_argument(
         "--decimal", choices=".,", metavar="MARK", help="the decimal mark, if unclear"
     )
     reading.add_argument(
-        "--header", action=argparse.BooleanOptionalAction, help="whether there is one, if unclear"
+        "--header", "--no-header", nargs=0, help="whether there is one, if unclear"
     )
-    main = argparse.ArgumentParser(
+    reading.add_argument("--sheet", metavar="NAME", help="a workbook's sheet, by name or number")
+    main = _Parser(
         prog="evoscheme",
         description="Genetic programming in Scheme. With no command, start the REPL.",
         parents=[running],
@@ -52,7 +93,7 @@ def parser() -> argparse.ArgumentParser:
     main.add_argument("--version", action="store_true", help="show the version")
     commands = main.add_subparsers(dest="command", metavar="COMMAND")
 
-    def command(name: str, summary: str, *parents: argparse.ArgumentParser) -> Any:
+    def command(name: str, summary: str, *parents: _Parser) -> Any:
         return commands.add_parser(
             name, help=summary, description=summary, parents=parents
         ).add_argument
@@ -73,7 +114,7 @@ def parser() -> argparse.ArgumentParser:
         metavar="N",
         help="search this long, whatever the clock says",
     )
-    flag("--functions", nargs="+", metavar="NAMES", help='such as "+ - * %% sin"')
+    flag("--functions", action="extend", nargs="+", metavar="NAMES", help='such as "+ - * %% sin"')
     flag("--primitives", metavar="FILE.scm", help="definitions of your own functions")
     flag(
         "--ignore", action="extend", nargs="+", default=[], metavar="COLUMN", help="leave these out"

@@ -29,7 +29,9 @@ def doing(scheme: gp.Interpreter, action: Callable[[], int]) -> int:
 
 
 def table_for(options: argparse.Namespace) -> Table:
-    table = read_table(options.data, decimal=options.decimal, header=options.header)
+    table = read_table(
+        options.data, decimal=options.decimal, header=options.header, sheet=options.sheet
+    )
     for note in table.notes:
         NOTICES.notice(note)
     return table

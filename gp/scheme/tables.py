@@ -85,13 +85,17 @@ def _make_table(names: Value, rows: Value) -> SchemeTable:
 
 
 @gp_builtin("read-csv")
-def _read_csv(name: Value, decimal: Value = None) -> SchemeTable:
+def _read_csv(name: Value, decimal: Value = FALSE, sheet: Value = FALSE) -> SchemeTable:
     from gp.tables import read_table
 
+    if type(name) is not String:
+        raise expected("a file's name", name)
     beside = beside_current_file(name.text)
     with _reading():
         table = read_table(
-            beside if beside.exists() else Path(name.text), decimal=decimal and display(decimal)
+            beside if beside.exists() else Path(name.text),
+            decimal=None if decimal is FALSE else display(decimal),
+            sheet=None if sheet is FALSE else sheet if type(sheet) is int else display(sheet),
         )
     for note in table.notes:
         host().notice(note)

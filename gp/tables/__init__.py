@@ -1,8 +1,9 @@
 """Data tables, read as people save or type them.
 
-A file passes through `text` (bytes to lines), `dialect` (lines to records), `layout` (where the
-table starts), `body` (its rows) and `columns` (cells to values, with `numerals` and `dates`).
-`reader` joins these steps, and `table` is the result.
+A file passes through `text` or `workbook` (bytes to lines), `dialect` and `records` (lines to
+records, less `comments`), `layout` (where the table starts), `body` (its rows), `columns` (cells
+to values, with `numerals`, `dates` and `codes`) and `totals`. `reader` joins these steps, and
+`table` is the result. Values from Python come in through `frames` and `typed`.
 """
 
 from gp.tables.frames import as_table

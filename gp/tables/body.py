@@ -1,29 +1,26 @@
 """From the records below the header to the cells of each column.
 
-Every record becomes a row, is skipped with a note (a repeated header, a total, a footnote), or
+Every record becomes a row, is skipped with a note (a repeated header, a footnote), or
 is an error. The cells of a column are packed into a few long strings, since ten million separate
 strings would take 700 MB.
 """
 
 import re
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from gp.tables.dialect import Record
 from gp.tables.layout import Layout, Shape, extent, filled, is_rule, is_value, show
 from gp.tables.messages import TableError, counted, error_at, on_lines
 from gp.tables.numerals import is_empty
+from gp.tables.records import Record
 
 MAX_CELLS = 100_000_000
 
 _FOOTER_RECORDS = 100
 _BATCH_CELLS = 20_000
-_TOTAL = re.compile(
-    r"(?:grand |sub)?(?:totals?|sum|summe|gesamt|totale|mean|average|avg)\W*", re.IGNORECASE
-)
 _STATISTIC = re.compile(
-    r"(?:totals?|sum|mean|average|median|min|max|minimum|maximum|count|std|sd|stdev)\b.*",
+    r"(?:grand |sub)?(?:totals?|sum|mean|average|median|min|max|count|std|sd|stdev)\b.*",
     re.IGNORECASE,
 )
 
@@ -101,13 +98,13 @@ def _footer_start(batch: list[Record], shape: Shape) -> int:
     end = len(batch)
     while end > 1:
         line, cells = batch[end - 1]
-        if not _is_footer(cells, line > batch[end - 2][0] + 1, batch[: end - 1], shape):
+        if not _is_footer(cells, line > batch[end - 2][0] + 1, shape):
             break
         end -= 1
     return end
 
 
-def _is_footer(cells: list[str], set_off: bool, earlier: Sequence[Record], shape: Shape) -> bool:
+def _is_footer(cells: list[str], set_off: bool, shape: Shape) -> bool:
     """Whether the last record is a total or a note. `set_off` says that a gap comes before it."""
     if is_rule(cells):
         return True
@@ -116,9 +113,8 @@ def _is_footer(cells: list[str], set_off: bool, earlier: Sequence[Record], shape
     among_values = position in shape.value_columns
     if not shape.value_columns or is_empty(label) or is_value(label):
         return False
-    if (_STATISTIC if among_values else _TOTAL).fullmatch(label) or _TOTAL.fullmatch(label):
-        # A label that other rows have is a category.
-        return not any(label in other[position : position + 1] for _, other in earlier)
+    if _STATISTIC.fullmatch(label) and (among_values or not shape.fits(cells)):
+        return True  # where it could also be a row, `totals` checks the arithmetic
     values, words = shape.tally(cells)
     prose = label.count(" ") >= (1 if among_values else 2) or ":" in label
     if not shape.fits(cells):

@@ -14,6 +14,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gp.tables.codes import NUMBER_OR_CODE, are_codes, has_codes
 from gp.tables.dates import parse_date, parse_time
 from gp.tables.messages import quoted
 from gp.tables.numerals import (
@@ -31,6 +32,7 @@ Kind = Literal["number", "text", "date"]
 
 TRUTH = {"true": 1.0, "false": 0.0}
 _SAMPLE = 200
+_YEAR_2000, _YEAR_2030 = 10_957, 21_915
 _RATIO = re.compile(r"\d+:\d+")
 
 
@@ -69,13 +71,15 @@ def column_of_numbers(values: NDArray[np.float64]) -> Column:
     return Column("number", values, faults=faults)
 
 
-def column_of_cells(cells: Sequence[str], decimal: str | None) -> Column:
-    """Read `cells`. With no `decimal`, a point is the mark and 1,234 is ambiguous."""
+def column_of_cells(
+    cells: Sequence[str], decimal: str | None, doubts_point: bool = False
+) -> Column:
+    """Read `cells`. With no `decimal`, 1,234 is ambiguous, and so is 1.234 if `doubts_point`."""
     # An even sample spares a long column of text or dates the attempt to read it as numbers.
     sample = [cell for cell in cells[:: len(cells) // _SAMPLE + 1] if not is_empty(cell)]
     sample = sample or [cell for cell in cells if not is_empty(cell)][:_SAMPLE]
     if _mostly(is_number, sample):
-        return _numbers(cells, decimal)
+        return _numbers(cells, decimal, doubts_point)
     if _mostly(lambda cell: parse_date(cell) is not None, sample):
         return _dates(cells)
     if _mostly(lambda cell: parse_time(cell) is not None, sample):
@@ -114,16 +118,14 @@ def _mostly(test: Callable[[str], bool], sample: Sequence[str]) -> bool:
     return 2 * sum(map(test, sample)) >= len(sample)
 
 
-def _numbers(cells: Sequence[str], decimal: str | None) -> Column:
+def _numbers(cells: Sequence[str], decimal: str | None, doubts_point: bool) -> Column:
     read = parse_numbers(cells, decimal or ".")
     column = column_of_numbers(read.values)
     faults = [*_word_faults(cells, read, decimal or "."), *column.faults]
-    if decimal is None and "," in "".join(cells):
-        cause = (
-            "is ambiguous: give --decimal , if the comma is a decimal mark, "
-            "or --decimal . if it separates thousands"
-        )
-        faults.append(Fault(np.array(["," in cell for cell in cells]), cause))
+    if decimal is None:
+        faults += _mark_faults(cells, ",", "comma", ".")
+        if doubts_point:
+            faults += _mark_faults(cells, ".", "point", ",")
     units = sorted(read.units, key=read.units.__getitem__)
     if len(units) > 1 and ("%" in units or len(set(units) - {""}) > 1):
         rows = np.arange(len(cells)) == read.units[units[-1]]
@@ -135,11 +137,29 @@ def _numbers(cells: Sequence[str], decimal: str | None) -> Column:
     if read.bracketed:
         notes.append("numbers in brackets are read as negative")
     texts = None
-    if faults:
+    # Codes are whole numbers, which spares most columns the search for them.
+    is_coded = not np.any(read.values > np.floor(read.values)) and has_codes(cells)
+    if is_coded and are_codes(cells):
+        return _text(cells)
+    if faults or is_coded:
         texts = np.array(column.labels(), dtype=object)
+        if is_coded:  # a model may know 007 as a category, though here it stands among numbers
+            for row, cell in enumerate(map(str.strip, cells)):
+                if NUMBER_OR_CODE.fullmatch(cell):
+                    texts[row] = cell
         for row in np.flatnonzero(np.any([fault.rows for fault in faults], axis=0)).tolist():
             texts[row] = _label(cells[row])
     return Column("number", read.values, texts, tuple(faults), tuple(notes))
+
+
+def _mark_faults(cells: Sequence[str], mark: str, name: str, other: str) -> list[Fault]:
+    if mark not in "".join(cells):
+        return []
+    cause = (
+        f"is ambiguous: give --decimal {mark} if the {name} is a decimal mark, "
+        f"or --decimal {other} if it separates thousands"
+    )
+    return [Fault(np.array([mark in cell for cell in cells]), cause)]
 
 
 def _word_faults(cells: Sequence[str], read: Numerals, decimal: str) -> list[Fault]:
@@ -167,6 +187,10 @@ def _dates(cells: Sequence[str]) -> Column:
     if not one_way.any():
         cause = f"is ambiguous: the day or the month may come first; {rewrite}"
         faults.append(Fault(np.abs(day_first - month_first) > 0, cause))
+    if np.any(values < _YEAR_2000) and np.any(is_late := values >= _YEAR_2030):
+        # Read by one rule, births in '68 and '69 would lie 99 years apart.
+        is_short = np.array([re.search(r"\d{4}", cell) is None for cell in cells])
+        faults.append(Fault(is_late & is_short, f"is ambiguous: the century is missing; {rewrite}"))
     return Column("date", values.copy(), _labels(cells), tuple(faults))
 
 

@@ -1,6 +1,9 @@
 """From the text of a cell to days since 1970-01-01, with the time of day as a fraction.
 
-A cell has two readings, day first and month first. They differ only for a date like 01/02/2024.
+A time with no date is such a fraction too, so that it can be added to a date, and equals the
+number that a spreadsheet keeps for it.
+
+A date has two readings, day first and month first. They differ only for a date like 01/02/2024.
 The result never depends on the locale or the time zone of the machine.
 """
 
@@ -37,6 +40,7 @@ _CLOCK = re.compile(  # 14:30, 2:30:15 pm, -36:00:00, 1 day, 2:00:00
     r"(?::(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d))?(?P<fraction>[.,]\d+)?)?"
     r"\s?(?:(?P<half>[ap])\.?m\.?)?"
 )
+_ISO_DURATION = re.compile(r"pt(\d+)h(\d\d)m([\d.]+)s")  # how ods keeps a day or more
 
 
 class Readings(NamedTuple):
@@ -65,7 +69,7 @@ def parse_date(cell: str) -> Readings | None:
 
 def parse_time(cell: str) -> float | None:
     """A clock time or a duration, in days. As in a spreadsheet, 2:30 has hours and 2:30.5 none."""
-    match = _CLOCK.fullmatch(cell.strip().lower())
+    match = _CLOCK.fullmatch(_ISO_DURATION.sub(r"\1:\2:\3", cell.strip().lower()))
     if match is None or not (match["minute"] or match["half"]):
         return None
     part = match.groupdict("")

@@ -1,4 +1,4 @@
-"""From lines to records: which character separates the cells, and which lines are comments.
+"""Which character separates the cells of a file.
 
 Separators that the rows of numbers lack are ruled out, as are commas that are decimal marks.
 CleverCSV chooses among those that remain, and the `csv` module does the splitting.
@@ -7,7 +7,6 @@ CleverCSV chooses among those that remain, and the `csv` module does the splitti
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from gp.tables.dates import parse_date
@@ -15,21 +14,21 @@ from gp.tables.messages import TableError, error_at
 from gp.tables.numerals import EMPTY_LABELS, is_number
 from gp.tables.text import Text
 
-Record = tuple[int, list[str]]  # the line it starts on, and its cells
-
 SPACES = " "
 WIDE_SPACES = "  "  # two or more, between cells that have single spaces in them
-ONE_COLUMN = "\0"  # never met, since `tidy` removes it
+ONE_COLUMN = "\0"  # never met, since `Text.lines` removes it
 
 MAX_LINE = 2_000_000
 SAMPLE_LINES = 1000
 SAMPLE_CHARACTERS = 200_000
 
 # A spreadsheet's error value, such as #N/A or #DIV/0!, starts like a comment.
-_COMMENT = re.compile(r'\s*(?:"?#(?!N/?[AV]\b|[A-Z/0]+[!?]|#+"?[,;\t])|//|```)')
+COMMENT = re.compile(r'\s*(?:"?#(?!N/?[AV]\b|[A-Z/0]+[!?]|#+"?[,;\t])|//|```)')
+LABEL_WITH_MARK = re.compile(r'\s*"?(?:#|//)[\w¡¿]')  # #1001, #ff0000, //server
 _TRAILING_COMMENT = re.compile(r"(?<=\d)\s+#\s.*")
-_SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*$', re.IGNORECASE)
+SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*$', re.IGNORECASE)
 _QUOTED = re.compile(r'"[^"]*"')
+_QUOTED_CELL = re.compile(r'(?<![^\s,;|])"(?:[^"]++|"")*+"(?![^\s,;|])')
 _NUMBER_TOKEN = re.compile(r"(?<![^\s,;|\"])[-+−$]?\.?\d[-+\d.eE%]*(?![^\s,;|\"])")
 _COMMA_NUMBER = re.compile(r"(?<![^\s;|])[^\w\s,;|]{0,2}[\d.]+(?:,\d{3})*,\d[^\s,;|]*(?![^\s;|])")
 _SPACED_CELL = {
@@ -41,7 +40,7 @@ _SPACED_CELL = {
 @dataclass(frozen=True)
 class Dialect:
     separator: str
-    has_comments: bool = True
+    of_workbook: bool = False  # lines are numbered as the sheet's rows are
 
     @property
     def spaced(self) -> bool:
@@ -49,6 +48,8 @@ class Dialect:
 
     def split(self, line: str) -> list[str]:
         if not self.spaced:
+            if '"' not in line and len(line) <= csv.field_size_limit():
+                return line.rstrip("\n").split(self.separator)
             return next(csv.reader([line], delimiter=self.separator, skipinitialspace=True), [])
         if "#" in line and '"' not in line:
             line = _TRAILING_COMMENT.sub("", line)
@@ -60,30 +61,45 @@ class Dialect:
 
 def detect_dialect(text: Text, decimal: str | None) -> Dialect:
     lines: list[str] = []
-    hashed: list[str] = []  # "comments" right below the first line
-    size = 0
-    for number, line in enumerate(map(tidy, text.lines()), 1):
+    marked: list[str] = []  # the last lines, if they start like #1001: they may be the only rows
+    for line in _sample(text):
+        if not lines and (declared := SEP_LINE.match(line)) and declared[1] != '"':
+            return Dialect(declared[1])
+        if not line.strip():
+            if len(lines) == 1:  # a title, so not the name of a lone column of numbers like 1,5
+                decimal = decimal or "."
+        elif not COMMENT.match(line):
+            lines.append(line.strip(" "))
+            marked.clear()
+        elif LABEL_WITH_MARK.match(line):
+            marked.append(line)
+    if not lines and not any(map(_NUMBER_TOKEN.search, marked)):
+        raise TableError(f"{text.source}: the file is empty or has only comments")
+    if len(marked) < len(lines) - 2:
+        marked.clear()
+    return Dialect(_separator(lines + marked, decimal))
+
+
+def _sample(text: Text) -> list[str]:
+    """The first records, each on one line."""
+    lines: list[str] = []
+    count = size = 0
+    for number, line in enumerate(text.lines(), 1):
         if len(line) > MAX_LINE:
             cause = f"the line is longer than the limit of {MAX_LINE:,} characters"
             raise error_at(text.source, number, cause)
-        if not lines and (declared := _SEP_LINE.match(line)) and declared[1] != '"':
-            return Dialect(declared[1])
-        if _COMMENT.match(line):
-            if len(lines) == 1 and len(hashed) < SAMPLE_LINES:
-                hashed.append(line.strip())
-        elif not line.strip():
-            if len(lines) == 1:  # a title, so not the name of a lone column of numbers like 1,5
-                decimal = decimal or "."
-        else:
-            lines.append(line.strip(" \n"))
-            size += len(line)
-            if len(lines) >= SAMPLE_LINES or (size > SAMPLE_CHARACTERS and len(lines) > 10):
-                break
-    if len(lines) == 1 and hashed and all(re.match(r'"?#\w', line) for line in hashed):
-        return Dialect(_separator(lines + hashed, decimal), has_comments=False)  # #1, #2, ...
-    if not lines:
-        raise TableError(f"{text.source}: the file is empty or has only comments")
-    return Dialect(_separator(lines, decimal))
+        if line.strip() and not COMMENT.match(line):
+            count, size = count + 1, size + len(line)
+        lines.append(line)
+        if count >= SAMPLE_LINES or (size > SAMPLE_CHARACTERS and count > 10):
+            break
+        if count and number > 20 * SAMPLE_LINES:
+            break
+    return _QUOTED_CELL.sub(_on_one_line, "".join(lines)).split("\n")[:-1]
+
+
+def _on_one_line(cell: re.Match[str]) -> str:
+    return '"text"' if "\n" in cell[0] else cell[0]
 
 
 def _separator(lines: list[str], decimal: str | None) -> str:
@@ -167,56 +183,3 @@ def _ask_clevercsv(lines: list[str], candidates: list[str]) -> str:
     sample = "\n".join(line[:1000] for line in lines[-30:])
     found = Detector().detect(sample, delimiters=best)
     return str(found.delimiter) if found is not None and found.delimiter in best else best[0]
-
-
-def tidy(line: str) -> str:
-    """`line` without byte-order marks, NUL padding and the Ctrl-Z that ends a DOS file."""
-    return line.replace("\ufeff", "").replace("\0", "").replace("\x1a", "")
-
-
-def records(
-    text: Text, dialect: Dialect, comments: list[tuple[int, str]], continued: list[int]
-) -> Iterator[Record]:
-    """The records that are not blank. Comments go to `comments` with their line numbers."""
-    lines = _without_comments(text.lines(), dialect, comments)
-    if dialect.spaced:
-        for number, line in enumerate(lines, 1):
-            if line.strip():
-                yield number, dialect.split(line)
-        return
-    reader = csv.reader(lines, delimiter=dialect.separator, skipinitialspace=True)
-    unclosed = "a quotation mark opens a cell and does not close it"
-    number = 1
-    try:
-        for cells in reader:
-            if reader.line_num > number and _swallows_rows(cells, dialect.separator):
-                raise error_at(text.source, number, unclosed)
-            if cells and (cells[0].strip() or "".join(cells).strip()):
-                yield number, cells
-            continued.extend(range(number + 1, reader.line_num + 1))
-            number = reader.line_num + 1
-    except csv.Error:
-        too_long = f"a cell is longer than the limit of {csv.field_size_limit():,} characters"
-        cause = unclosed if reader.line_num > number else too_long
-        raise error_at(text.source, number, cause) from None
-
-
-def _without_comments(
-    lines: Iterable[str], dialect: Dialect, comments: list[tuple[int, str]]
-) -> Iterator[str]:
-    """Comments become empty lines, which keeps the count and hides their quotation marks."""
-    for number, line in enumerate(map(tidy, lines), 1):
-        if dialect.has_comments and _COMMENT.match(line):
-            comments.append((number, line.strip()))
-            yield "\n"
-        else:
-            yield "\n" if number == 1 and _SEP_LINE.match(line) else line
-
-
-def _swallows_rows(cells: list[str], separator: str) -> bool:
-    """Whether a cell that runs over several lines has what looks like a row in it."""
-    return any(
-        line.count(separator) >= len(cells) - 1 and any(map(is_number, line.split(separator)))
-        for cell in cells
-        for line in cell.split("\n")[1:]
-    )

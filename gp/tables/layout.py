@@ -11,11 +11,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
+from gp.tables.codes import are_codes
 from gp.tables.columns import TRUTH
 from gp.tables.dates import parse_date, parse_time
-from gp.tables.dialect import SPACES, WIDE_SPACES, Dialect, Record
+from gp.tables.dialect import COMMENT, SPACES, WIDE_SPACES, Dialect
 from gp.tables.messages import counted, error_at, on_lines, quoted
 from gp.tables.numerals import is_empty, is_number
+from gp.tables.records import Record
 
 _RULE = re.compile(r"[-=_+:─━\s]*")  # -----+-----
 _UNIT = re.compile(
@@ -146,9 +148,14 @@ def _shape(head: list[Record]) -> Shape:
     lead = [0] * length
     for cells in rows[len(rows) // 4 :]:  # a long preamble is at the start
         for i, cell in enumerate(cells):
-            lead[i] += 3 if is_value(cell) else 0 if is_empty(cell) else -2
+            lead[i] += 3 if is_value(cell) else 0 if is_empty(cell) or COMMENT.match(cell) else -2
     width = max((extent(cells) for _, cells in head if len(cells) == length), default=length)
-    return Shape(width, frozenset(i for i in range(length) if lead[i] > 0))
+    return Shape(
+        width,
+        frozenset(
+            i for i in range(length) if lead[i] > 0 and not are_codes([row[i] for row in rows])
+        ),
+    )
 
 
 def _is_setting(cells: Sequence[str]) -> bool:
@@ -223,6 +230,8 @@ def _choose_heading(
         upper, lower = filled(headings[index - 1]), filled(headings[index])
         if len(set(upper)) < len(upper) and len(set(lower)) == len(lower):
             break  # names of groups of columns
+        if len(upper) < len(lower) and _share_of_units(headings[index], shape) <= 0.5:
+            break  # the same, in merged cells
         # A title has spaces in it, so a line without any needs less to show that it is the header.
         terse = not dialect.spaced and shape.width > 1 and " " not in "".join(upper)
         if terse:

@@ -1,76 +1,78 @@
-"""From a path to lines of text.
+"""From a path to bytes, and from bytes to lines of text.
 
-The file is opened once and read to its end, so a pipe serves as well as a file. It is kept as
-bytes and decoded line by line: one Greek letter would double the size of a single string.
+The file is opened once and read to its end, so a pipe serves as well as a file.
 """
 
 import io
+import logging
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gp.tables.messages import TableError
 
 MAX_BYTES = 1_000_000_000
 
-# In order of preference. The library's own ranking suits prose: among digits it takes a degree
-# sign for Chinese, and a UTF-8 euro sign for three Western letters.
-_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "utf_16_le", "utf_16_be"]
-
 _SAVE_AS_CSV = "save the table as CSV"
 _OTHER_FORMATS = {
-    rb"PK\x03\x04": f"a spreadsheet (xlsx, ods) or a zip archive; unpack it or {_SAVE_AS_CSV}",
-    rb"\xd0\xcf\x11\xe0": f"an Excel (xls) or other Office file; {_SAVE_AS_CSV}",
+    rb"[\xef\xbb\xbf\xfe\xff]*\Z": "empty",
     rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf": "compressed; unpack it first",
     rb"%PDF-": f"a PDF document; {_SAVE_AS_CSV}",
     rb"\{\\rtf": "rich text (RTF); save it as plain text",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "an image, not a table",
     rb"PAR1\x15": f"a Parquet file; {_SAVE_AS_CSV}",
     rb"\x89HDF|\x93NUMPY|MATLAB \d\.\d MAT|SQLite format": f"a binary data file; {_SAVE_AS_CSV}",
-    rb"(?i)\s*<(?:!doctype|\?xml|html|table)": f"HTML or XML; {_SAVE_AS_CSV}",
-    rb'\s*(?:\[\s*)?\{\s*"|\s*\[\s*\[': f"JSON; {_SAVE_AS_CSV}",
+    rb"(?i)(?:\xef\xbb\xbf)?\s*<(?:!doctype|\?xml|html|table)": f"HTML or XML; {_SAVE_AS_CSV}",
+    rb'(?:\xef\xbb\xbf)?\s*(?:(?:\[\s*)?\{\s*"|\[\s*\[)': f"JSON; {_SAVE_AS_CSV}",
 }
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
+_LINE_END = re.compile(r"\r\n?|\n|\Z")
+
+# What the library would log about bytes that it cannot decode, `decode` raises.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 @dataclass(frozen=True)
 class Text:
     source: str
-    data: bytes
-    encoding: str
+    content: str
+    notes: tuple[str, ...] = ()
 
-    def lines(self) -> io.TextIOWrapper:
-        """The lines from the start, with every kind of line end turned into a newline."""
-        return io.TextIOWrapper(io.BytesIO(self.data), self.encoding)
+    def lines(self) -> Iterator[str]:
+        """Each line, ending in a newline, without stray byte-order marks, NUL or Ctrl-Z."""
+        start = 0
+        while start < len(self.content):  # in pieces, as StringIO takes four bytes a character
+            line_end = _LINE_END.search(self.content, start + 100_000)
+            assert line_end is not None
+            piece = self.content[start : line_end.end()]
+            piece = piece.replace("\ufeff", "").replace("\0", "").replace("\x1a", "")
+            yield from io.StringIO(piece if piece.endswith(("\r", "\n")) else piece + "\n", None)
+            start = line_end.end()
 
 
-def read_text(path: str | os.PathLike[str]) -> Text:
-    from charset_normalizer import from_bytes
+def decode(source: str, data: bytes) -> Text:
+    from bs4 import UnicodeDammit
 
-    source = os.fspath(path)
-    data = _read_bytes(source)
     for signature, description in _OTHER_FORMATS.items():
         if re.match(signature, data[:200]):
             raise TableError(f"{source}: the file is {description}")
-    # Rows of digits and signs look like noise to the library, so it must not reject noise.
-    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1000.0)
-    possible = {name for match in matches for name in match.could_be_from_charset}
-    for encoding in filter(possible.__contains__, _ENCODINGS):
-        if _is_legible(text := Text(source, data, encoding)):
-            return text
-    raise TableError(
-        f"{source}: the file is binary, or text in an unknown encoding; {_SAVE_AS_CSV} in UTF-8"
-    )
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    content, encoding = decoded.unicode_markup or "", decoded.original_encoding or ""
+    start = content[:100_000]
+    if (
+        decoded.contains_replacement_characters
+        or len(_CONTROL.findall(start)) > 1 + len(start) / 20
+    ):
+        raise TableError(
+            f"{source}: the file is binary, UTF-16 with no byte-order mark, or text in an unknown "
+            f"encoding; {_SAVE_AS_CSV} in UTF-8"
+        )
+    note = f"read as {encoding.title()} text; if letters look wrong, save the file as UTF-8"
+    return Text(source, content, () if encoding.startswith("utf") else (note,))
 
 
-def _is_legible(text: Text) -> bool:
-    """Whether `text` starts as a table might. Nearly any bytes decode as something."""
-    start = text.lines().read(100_000)
-    divided = len(start) < 4 or re.search(r"[\n,;|\t ]", start) is not None or start.isascii()
-    return divided and len(_CONTROL.findall(start)) <= 1 + len(start) // 20
-
-
-def _read_bytes(source: str) -> bytes:
+def read_bytes(source: str) -> bytes:
     buffer = io.BytesIO()
     try:
         with open(source, "rb") as file:

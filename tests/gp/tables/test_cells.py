@@ -32,6 +32,11 @@ def column(*cells):
         (["31/01/2024", "01/02/2024"], [19753, 19754]),
         (["1/31/24", "2/1/24", ""], [19753, 19754, None]),
         (["1970-01-02T07:00+01:00", "1970-01-02 6:00 PM"], [1.25, 1.75]),
+        (["6:00", "18:00:00", "6:00 PM", "12 a.m.", "12:00\u202fpm"], [0.25, 0.75, 0.75, 0, 0.5]),
+        (["36:00:00", "-6:00", "1 day, 6:00:00", "-2 days +12:00:00"], [1.5, -0.25, 1.25, -1.5]),
+        (["1:26.4", "0:01:26,4"], [0.001, 0.001]),
+        (["1E3", "2E3", "1500", "007"], [1000, 2000, 1500, 7]),
+        (["05", "5", "12"], [5, 5, 12]),
     ],
 )
 def test_spellings(read, contents, cells, values):
@@ -52,6 +57,10 @@ def test_spellings(read, contents, cells, values):
         (["1.5", "2.5", "3,5"], "line 4: '3,5' .* decimal mark"),
         (["5%", "7"], "line 3: '7' .* same unit as '5%'"),
         (["$5", "€7"], "line 3: '€7' .* same unit"),
+        (["1.250", "950"], "line 2: '1.250' .* ambiguous.*--decimal"),
+        (["1", "2", "3O", "4", "1E3"], "line 4: '3O'"),
+        (["9:30", "9:45", "noon"], "line 4: 'noon' .* not a time"),
+        (["1/31/75", "1/31/55"], "line 3: '1/31/55' .* century"),
         (["red", "blue"], "line 2: 'red' .* text"),
         (["01/02/2024", "03/04/2024"], "line 2: '01/02/2024' .* ambiguous"),
         (["31/01/2024", "30/01/2024", "01/29/2024"], "line 4: .* swaps the day and month"),
@@ -70,6 +79,36 @@ def test_the_decimal_mark_comes_from_the_user_or_another_column(read):
     assert read(column("1,234"), decimal=".").numbers("x")[0] == 1234
     assert read("x;y\n1,234;0,5\n").numbers("x")[0] == 1.234
     assert read("x;y\n1,234;0.5\n").numbers("x")[0] == 1234
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1E3", "1E2", "2E1", "1A3"],
+        ["1A3", "1E3", "1e3", "10E2"],
+        ["1D10", "1E10", "1D11"],
+        ["1E3", "2E3", "1D3"],
+        ["007", "7", "12", "13"],
+        ["01", "02", "1", "A1"],
+        ["1:10", "1:20", "1:40", "1:80"],
+        ["1E3"] * 5000 + ["1A3"] + ["2E3"] * 5000,
+    ],
+    ids=lambda cells: " ".join(cells[:4]),
+)
+def test_codes_are_text_and_keep_their_spelling(read, cells):
+    for header, name in (("well,y\n", "well"), ("", "1")):
+        if header or (len(cells) < 10 and ":" not in cells[0]):
+            table = read(header + "".join(f"{cell},0.5\n" for cell in cells))
+            assert (table.kind(name), table.labels(name)) == ("text", cells)
+
+
+def test_a_code_keeps_its_spelling_among_numbers(read):
+    cells = ["1E3", "007", "12", "12345678901234567890", "12345678901234567891"]
+    assert read(column(*cells)).labels("x") == cells
+
+
+def test_times_come_with_their_unit(read):
+    assert "as days" in read(column("9:30", "10:15")).notes[0]
 
 
 def test_labels_have_one_spelling(read):

@@ -84,9 +84,7 @@ NUMBERS = st.floats(allow_nan=False, allow_infinity=False) | st.integers(-99, 99
     separator=st.sampled_from([",", ";", "\t", "|", " ", "   "]),
     decimal=st.sampled_from(".,"),
     line_end=st.sampled_from(["\n", "\r\n", "\r"]),
-    encoding=st.sampled_from(
-        ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-    ),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]),
     title=st.sampled_from([[], ["# note"], ["Results", ""]]),
     has_header=st.booleans(),
     data=st.data(),

@@ -1,0 +1,37 @@
+"""Nothing on the command line is dropped in silence."""
+
+import pytest
+
+from repl.arguments import parser
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fit d --target y --target z", "--target takes one value, but was given both 'y' and 'z'"),
+        ("fit d --target y --tar=z", "--target"),
+        ("fit d --target y --islands 4 --islands 2", "--islands"),
+        ("fit d --target y --output a --output b", "--output"),
+        ("--seed 1 run s.scm --seed 2", "--seed"),
+        ("predict m d --sheet a --sheet b", "--sheet"),
+        ("predict m d --header --no-header", "--header or --no-header, not both"),
+        ("export m --to c --to python", "--to"),
+    ],
+)
+def test_two_values_for_one_flag_are_refused(capsys, line, message):
+    with pytest.raises(SystemExit, match="2"):
+        parser().parse_args(line.split())
+    assert message in capsys.readouterr().err.splitlines()[-1]
+
+
+def test_flags_that_take_lists_add_up():
+    line = "fit d --target y --ignore a b --functions + - --ignore c --functions sin --target y"
+    options = parser().parse_args(line.split())
+    assert (options.ignore, options.functions) == (["a", "b", "c"], ["+", "-", "sin"])
+
+
+@pytest.mark.parametrize(
+    ("flags", "header"), [([], None), (["--header"], True), (["--no-header"], False)]
+)
+def test_the_header_flag_has_three_states(flags, header):
+    assert parser().parse_args(["predict", "m", "d", *flags]).header is header
