@@ -147,7 +147,8 @@ def test_the_user_can_pick_from_the_front(cli):
     ],
 )
 def test_bad_input_gets_its_cause(cli, rows, flags, message):
-    assert message in cli("fit", table(rows=rows), "--target", "y", *flags, status=1).err
+    target = [] if "--target" in flags else ["--target", "y"]
+    assert message in cli("fit", table(rows=rows), *target, *flags, status=1).err
 
 
 def test_run_reports_errors_exit_codes_and_drawn_seeds(cli):

@@ -35,7 +35,8 @@ def fit(capsys):
         if columns:
             pd.DataFrame(columns).to_csv("data.csv", index=False)
         with warnings.catch_warnings(action="error"):
-            found = execute(["fit", "data.csv", "--target", "y", *QUICK, *flags])
+            quick = QUICK[2:] if "--generations" in flags else QUICK
+            found = execute(["fit", "data.csv", "--target", "y", *quick, *flags])
         done = capsys.readouterr()
         assert "internal error" not in done.err
         assert status is None or found == status, done.err
