@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Any
 
 from gp.api import (
     Result,
-    Tree,
     case_errors,
     classification,
     constant,
@@ -25,6 +24,7 @@ from gp.api import (
 )
 from gp.host import Observer
 from gp.scheme import Interpreter
+from gp.tree import Tree
 
 if TYPE_CHECKING:
     from gp.estimators import SymbolicClassifier, SymbolicRegressor  # noqa: F401

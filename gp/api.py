@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import inspect
+import operator
 import os
-import traceback
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
+from functools import cached_property
 from typing import Any
 
-from gp import declarations, drawing, notation, results, runs, scoring, trials
+from gp import declarations, notation, results, runs, scoring, studies, trials
 from gp.colonies.checkpoints import Checkpoint
 from gp.declarations import ANY
 from gp.evolution import Row
@@ -17,81 +19,25 @@ from gp.fitness.base import Fitness
 from gp.fitness.procedures import Judge
 from gp.fitness.truth_table import TruthTable
 from gp.graph import Graph
-from gp.host import Host, Observer
+from gp.host import Host, Logged, Observer
 from gp.primitives import Adf, ClauseError
 from gp.program import Primitive, Program
 from gp.protected import GP
 from gp.scheme import Interpreter
-from gp.scheme.operators import variation_for
 from gp.settings import TERMINATION_NAMES
+from gp.tree import Tree
+from sexpr.callbacks import call_python
 from sexpr.context import current
 from sexpr.data import Symbol, Value, unfold
 from sexpr.environment import Syntax
-from sexpr.errors import SchemeError
 from sexpr.exchange import python_procedure, run_in, to_python, to_scheme
-from sexpr.printer import write
 from sexpr.reader import read
 from sexpr.runtime import arity, invoke
 
 
-class Tree:
-    """A program. Call it with a value for each of the experiment's variables."""
-
-    def __init__(self, program: Program, experiment: Experiment) -> None:
-        self.program = program
-        self.experiment = experiment
-        self.size = program.size
-        self.depth = program.depth
-        self._procedure: Value = None
-
-    def __call__(self, *arguments: Any) -> Any:
-        def run() -> Any:
-            self._procedure = self._procedure or self.experiment.callables.procedure(self.program)
-            return to_python(invoke(self._procedure, *map(to_scheme, arguments)))
-
-        context = self.experiment.context
-        return run() if current(None) is context else run_in(context, run)
-
-    def __repr__(self) -> str:
-        return write(self.program.datum)
-
-    def to_list(self) -> Any:
-        return run_in(self.experiment.context, lambda: to_python(self.program.datum))
-
-    def infix(self) -> str:
-        return notation.infix(self.program.datum)
-
-    def prefix(self) -> str:
-        return notation.prefix(self.program)
-
-    def draw(self) -> str:
-        return drawing.tree_text(self.program.datum)
-
-    def dot(self) -> str:
-        return drawing.tree_dot(self.program.datum)
-
-    def svg(self) -> str:
-        return drawing.tree_svg(self.program.datum)
-
-    def _vary(self, operator: str, *mates: Tree) -> Tree:
-        def run() -> Tree:
-            variation, parents = variation_for(
-                [t.program.datum for t in (self, *mates)], self.experiment
-            )
-            return Tree(getattr(variation, operator)(*parents), self.experiment)
-
-        child: Tree = run_in(self.experiment.context, run)
-        return child
-
-    def crossover(self, donor: Tree) -> Tree:
-        return self._vary("crossover", donor)
-
-    def mutate(self, kind: str = "subtree") -> Tree:
-        """`kind` is subtree, point, hoist or constant."""
-        return self._vary(f"{kind}_mutation")
-
-
 class Result:
+    """It pickles without the fitness and its data."""
+
     def __init__(self, result: results.Result) -> None:
         self.raw = result
         self.best_program = Tree(result.champion.program, result.experiment)
@@ -100,15 +46,24 @@ class Result:
         self.evaluations = result.evaluations
         self.seed = result.seed
         self.history: list[Row] = result.history
-        self.write_history = result.write_history
+        self.failures = {cause.example: cause.programs for cause in result.state.failures.values()}
+        self._description = result.describe()
 
-    @property
+    @cached_property
     def final_population(self) -> list[tuple[Tree, Any]]:
         members = zip(*self.raw.population, strict=True)
         return [(Tree(p, self.raw.experiment), to_python(s.fitness)) for p, s in members]
 
+    def write_history(self, path: str | os.PathLike[str]) -> None:
+        results.write_history(self.history, path)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {"final_population": self.final_population, **self.__dict__}
+        state.pop("raw", None)
+        return state
+
     def __repr__(self) -> str:
-        return f"<{self.raw.describe()}>"
+        return f"<{self._description}>"
 
 
 def variable(name: str, type: str = ANY) -> Primitive:
@@ -173,7 +128,7 @@ def _required(function: Callable[..., Any]) -> int:
 def _lazy_form(function: Callable[..., Any]) -> Value:
     def form(frame: Value, *thunks: Value) -> Value:
         operands = [lambda thunk=thunk: to_python(invoke(thunk, frame)) for thunk in thunks]
-        return to_scheme(function(*operands))
+        return to_scheme(call_python(function, *operands))
 
     form.__dict__["python"] = function
     return form
@@ -185,7 +140,7 @@ def _over_trees(function: Callable[..., Any], count: int = 1) -> Value:
     def procedure(*data: Value) -> Value:
         experiment = scoring.running()
         assert experiment is not None
-        result = _guarded(
+        result = call_python(
             function, *[Tree(experiment.primitives.parse(d), experiment) for d in data]
         )
         if isinstance(result, Tree | str):
@@ -194,17 +149,6 @@ def _over_trees(function: Callable[..., Any], count: int = 1) -> Value:
 
     procedure.__dict__.update(arity=(count, count), python=function)
     return procedure
-
-
-def _guarded(function: Callable[..., Any], *arguments: Any) -> Any:
-    try:
-        return function(*arguments)
-    except SchemeError:
-        raise
-    except Exception as error:
-        where = traceback.extract_tb(error.__traceback__)[-1]
-        message = f"{type(error).__name__}: {error}, at {where.filename}:{where.lineno}"
-        raise SchemeError(getattr(function, "__name__", ""), message) from error
 
 
 def _selector(function: Callable[..., Any]) -> Value:
@@ -217,7 +161,7 @@ def _selector(function: Callable[..., Any]) -> Value:
             members, parse = unfold(population)[0], experiment.primitives.parse
             pairs = [(Tree(parse(m.car), experiment), to_python(m.cdr)) for m in members]
             seen[:] = population, pairs
-        chosen = _guarded(function, seen[1])
+        chosen = call_python(function, seen[1])
         tree = chosen[0] if isinstance(chosen, tuple) else chosen
         return tree.program.datum if isinstance(tree, Tree) else to_scheme(tree)
 
@@ -225,21 +169,28 @@ def _selector(function: Callable[..., Any]) -> Value:
     return procedure
 
 
+def _table(data: Any) -> Any:
+    from gp.tables import as_table
+
+    table = as_table(data)
+    for note in () if table is data else table.notes:
+        Logged().notice(note)
+    return table
+
+
 def regression(data: Any, column: str, metric: str = "sae", weights: str | None = None) -> Fitness:
     """`data` is a file's path, a DataFrame, or a mapping from names to columns."""
     from gp.fitness.regression import METRICS, Regression
-    from gp.tables import as_table
 
     if metric not in METRICS:
         raise ClauseError("fitness", f"the metric must be one of {', '.join(METRICS)}")
-    return Regression(as_table(data), column, metric, weights)
+    return Regression(_table(data), column, metric, weights)
 
 
 def classification(data: Any, column: str) -> Fitness:
     from gp.fitness.classification import Classification
-    from gp.tables import as_table
 
-    return Classification(as_table(data), column)
+    return Classification(_table(data), column)
 
 
 def truth_table(function: Callable[..., Any]) -> Fitness:
@@ -285,6 +236,8 @@ def experiment(
     settings["variation"] = tuple((_over_trees(f, _required(f)), rate) for f, rate in variations)
     if callable(settings.get("selection")):
         settings["selection"] = _selector(settings["selection"])
+    disposable = settings.get("disposable", ())
+    settings["disposable"] = (disposable,) if isinstance(disposable, str) else tuple(disposable)
     if isinstance(settings.get("depth"), list):
         settings["depth"] = tuple(settings["depth"])
     primitives = [_terminal(item) for item in terminals]
@@ -305,12 +258,13 @@ def parse(experiment: Experiment, text: str) -> Tree:
     """A program from its s-expression, or from prefix notation with no brackets."""
     calls = [primitive for primitive in experiment.primitives.all if primitive.kind == "call"]
     arities = {primitive.name.name: len(primitive.operands) for primitive in reversed(calls)}
-    datum = (
-        read(text)
-        if "(" in text or text.startswith("#")
-        else notation.read_prefix(text, arities.get)
-    )
-    return Tree(experiment.primitives.parse(datum), experiment)
+
+    def program() -> Program:
+        bracketed = "(" in text or text.startswith("#")
+        datum = read(text) if bracketed else notation.read_prefix(text, arities.get)
+        return experiment.primitives.parse(datum)
+
+    return Tree(run_in(experiment.context, program), experiment)
 
 
 def score(experiment: Experiment, candidate: Tree | str) -> Any:
@@ -335,25 +289,31 @@ def make_host(
     observer: Observer | None = None,
 ) -> Host:
     """`cluster` is a Dask client, or a scheduler's address."""
+    if seed is not None and operator.index(seed) < 0:
+        raise ValueError(f"seed must be a whole number from 0 up, not {seed}")
+    if workers is not None and operator.index(workers) < 1:
+        raise ValueError(f"workers must be a whole number from 1 up, not {workers}")
     return Host(
-        seed,
-        workers,
+        None if seed is None else int(seed),
+        None if workers is None else int(workers),
         cluster,
         Checkpoint(checkpoint) if checkpoint else None,
-        observer or Observer(),
+        Logged() if observer is None else observer,
     )
 
 
 def run(experiment: Experiment, **options: Any) -> Result:
     """The options are `seed`, `workers`, `cluster`, `checkpoint` and `observer`."""
-    result: Result = run_in(
-        experiment.context, lambda: Result(runs.run(experiment, make_host(**options)))
-    )
+    with closing(make_host(**options)) as host:
+        result: Result = run_in(experiment.context, lambda: Result(runs.run(experiment, host)))
     return result
 
 
 def run_many(experiment: Experiment, count: int, **options: Any) -> trials.Trials:
-    many: trials.Trials = run_in(
-        experiment.context, lambda: trials.run_many(experiment, count, make_host(**options))
-    )
+    if operator.index(count) < 1:
+        raise ValueError(f"count must be a whole number from 1 up, not {count}")
+    with closing(make_host(**options)) as host:
+        many: trials.Trials = run_in(
+            experiment.context, lambda: studies.run_many(experiment, int(count), host)
+        )
     return many

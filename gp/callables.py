@@ -50,6 +50,8 @@ class Callables:
                 self.environment.bind(name, binding)
             elif isinstance(binding, Syntax) or primitive.lazy is not None:
                 self.environment.bind(name, _Lazy(name, self.forms, binding))
+            elif primitive.variable is not None:
+                self.environment.bind(name, primitive.variable)
             elif binding is not None and not isinstance(binding, Adf):
                 self.environment.lend(name, binding)
 

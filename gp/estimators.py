@@ -201,6 +201,8 @@ class _Symbolic(BaseEstimator):  # type: ignore[misc]
             else:
                 self.checkpoint_ = path
                 return learned
+            finally:
+                host.close()
 
     def _learn(self, X: Any, y: Any, sample_weight: Any, classes: list[str]) -> Self:
         effort = self._effort()

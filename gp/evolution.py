@@ -10,29 +10,33 @@ from __future__ import annotations
 import bisect
 import itertools
 import math
-import statistics
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
 from random import Random
 from typing import Any, NamedTuple
 
-from gp import selection
+from gp import failures, selection
 from gp.experiments import Experiment
-from gp.fitness.base import FAILED, Score
-from gp.fitness.procedures import judging
+from gp.failures import Failures
+from gp.fitness.base import FAILED, Score, judging, random_state
 from gp.graph import Graph
 from gp.initialisation import Nursery, first_generation
 from gp.program import Program
+from gp.randomness import seeded_globals
+from gp.selection import as_float
 from gp.settings import RATES
-from gp.variation import Variation
-from sexpr.arithmetic import inexact, is_number
+from gp.stagnation import Standing
+from sexpr.arithmetic import is_number
 from sexpr.context import current
 from sexpr.data import FALSE, Pair, Value, cons, make_list
 from sexpr.errors import SchemeError
-from sexpr.randomness import derive_seed
+from sexpr.randomness import RandomSource, derive_seed
 from sexpr.runtime import accepts, invoke
 
 CONFIRMATIONS = 10
+FEWEST_TO_SCORE = 200  # of a first generation that there is no time to finish
+CHILDREN_BETWEEN_POLLS = 500  # when the engine's own quick operators make them
 
 
 class Champion(NamedTuple):
@@ -74,6 +78,14 @@ class Island:
     memory: Any = None
 
 
+class Step(NamedTuple):
+    """What a generation reports."""
+
+    row: Row
+    standing: Standing
+    failures: Failures
+
+
 class Halt(BaseException):
     """The clock or the user ended a generation early."""
 
@@ -86,53 +98,114 @@ class Engine:
         self.random = Random()
         self.graph = Graph()
         self.scorer = experiment.fitness.scorer(experiment, self.graph)
-        self.variation = Variation(
-            experiment.primitives,
-            self.random,
-            experiment.max_size,
-            experiment.max_depth,
-            parameters.function_bias,
-            parameters.attempts,
-        )
+        self.scorer.poll = self._poll
+        self.variation = experiment.variation(self.random)
+        self.custom = callable(parameters.selection) or bool(parameters.variation)
+        self.pure = self.scorer.repeatable and not self.custom  # none of the user's code is run
         self.should_halt: Callable[[], bool] = bool
         self.salvage: tuple[list[Program], list[Score]] = [], []  # of a generation cut short
+        self.first = False  # the island has no population yet
+        if any("python" in getattr(p, "__dict__", ()) for p in experiment.procedures):
+            import numpy.random  # noqa: F401  # now, so that it is seeded if they import it later
 
-    def step(self, island: Island, given: list[Program] | None = None) -> tuple[Island, Row]:
-        """The next generation: bred from `island`, unless its programs are `given`."""
-        generation = island.generation + 1
-        seed = derive_seed(self.seed, island.number, generation)
+    def _poll(self) -> None:
+        """A run's first generation goes on until it has something to show."""
+        if self.should_halt() and (not self.first or self.salvage[1]):
+            raise Halt
+
+    def step(self, island: Island) -> tuple[Island, Step]:
+        """The next generation."""
+        seed = derive_seed(self.seed, island.number, island.generation + 1)
         self.random.seed(seed)
         self.graph.tidy(island.programs)
-        scorer = self.scorer
-        scorer.memory, scorer.exhausted, scorer.error = island.memory, 0, None
-        if given is None:
-            given = self.breed(island) if island.programs else self._initialise(island.number)
+        self.first = not island.programs
+        with nullcontext() if self.pure else seeded_globals(derive_seed(seed)):
+            return self._step(island, seed)
+
+    def _step(self, island: Island, seed: int) -> tuple[Island, Step]:
+        generation, scorer = island.generation + 1, self.scorer
+        scorer.memory = island.memory
+        programs = self.breed(island) if island.programs else self._initialise(island.number)
+        scorer.exhausted, scorer.error, scorer.failures = 0, None, {}
         remembering = scorer.begin(island.number, self.random)
-        programs = list(given)
         scores, evaluations = self._score(programs, island if remembering else None, seed)
+        held, exhausted, failed = island.champion, scorer.exhausted, dict(scorer.failures)
         evaluations += scorer.improve(programs, scores, self.random)
+        if held is not None and not (remembering or scorer.repeatable):
+            score = self._present_score(held, programs, scores)
+            if score is None:
+                score = scorer.plain(held.program, random_state(seed, len(programs)))
+                evaluations += 1
+            held = None if score is FAILED else held._replace(score=score)
+        whole = len(programs) == self._share(island.number) or not self.first
         programs, scores = ranked(programs, scores)
-        champion = self.crown(programs, scores, island.champion, generation)
-        if scores[0] is FAILED:
+        champion = self.crown(programs, scores, held, generation)
+        if not whole:
+            raise Halt
+        if scores[0] is FAILED or champion is None:
             raise self.total_failure(programs[0], f"generation {generation}", seed)
         self.salvage = [], []
         result = Island(island.number, generation, programs, scores, champion, scorer.memory)
-        return result, self._row(result, evaluations)
+        standing = Standing(held.score.loss if held else math.inf, champion.score.loss)
+        return result, Step(self._row(result, evaluations, exhausted), standing, failed)
+
+    def _present_score(
+        self, champion: Champion, programs: list[Program], scores: list[Score]
+    ) -> Score | None:
+        """What the champion got as a member of this generation, which as an elite it usually is."""
+        if not self.scorer.exact:
+            return None
+        rows, row = self.graph.add_all(programs[: len(scores)]), self.graph.add(champion.program)
+        return scores[rows.index(row)] if row in rows else None
+
+    def salvaged(self, island: Island) -> Island:
+        """After a step was cut short: `island`, with the best that was found before the cut."""
+        (programs, scores), self.salvage = self.salvage, ([], [])
+        held = island.champion
+        if held is not None and (score := self._present_score(held, programs, scores)):
+            held = held if score is FAILED or self.scorer.repeatable else held._replace(score=score)
+        programs, scores = ranked(programs[: len(scores)], scores)
+        champion = self.crown(programs, scores, held, island.generation + 1)
+        if programs and not island.programs:
+            return Island(island.number, 0, programs, scores, champion, self.scorer.memory)
+        return replace(island, champion=champion)
+
+    def rescored(self, island: Island) -> Island:
+        """`island`, with every score found afresh."""
+        seed = derive_seed(self.seed, island.number, island.generation)
+        with seeded_globals(seed):
+            programs, scores = ranked(island.programs, self._score(island.programs, None, seed)[0])
+            held = island.champion
+            if held is not None:
+                score = self.scorer.plain(held.program, seed)
+                held = None if score is FAILED else held._replace(score=score)
+            champion = self.crown(programs, scores, held, island.generation)
+        if champion is None:
+            raise self.total_failure(programs[0], "the checkpoint", seed)
+        self.salvage = [], []
+        return replace(island, programs=programs, scores=scores, champion=champion)
+
+    def _share(self, number: int) -> int:
+        return len(range(number, self.parameters.population, self.parameters.islands))
 
     def _initialise(self, number: int) -> list[Program]:
+        """If time runs out meanwhile, there are fewer."""
         parameters, experiment = self.parameters, self.experiment
-        count = len(range(number, parameters.population, parameters.islands))
-        seeds = experiment.seeds[number :: parameters.islands]
+        programs = experiment.seeds[number :: parameters.islands]
         deepest = experiment.max_depth - bool(experiment.primitives.adfs)
         least, most = (min(depth, deepest) for depth in parameters.depth)
-        return seeds + first_generation(
+        for program in first_generation(
             Nursery(experiment.primitives, self.random),
-            count - len(seeds),
+            self._share(number) - len(programs),
             parameters.initialisation,
             (least, most),
             experiment.max_size,
             self.graph,
-        )
+        ):
+            programs.append(program)
+            if len(programs) >= FEWEST_TO_SCORE and self.should_halt():
+                return programs[:FEWEST_TO_SCORE]
+        return programs
 
     def breed(self, island: Island) -> list[Program]:
         parameters, parents = self.parameters, island.programs
@@ -141,18 +214,23 @@ class Engine:
         limits = list(itertools.accumulate(rate for _, rate in operators))
         crossover, crossing = operators[0]
         children, draw = parents[: parameters.elitism], self.random.random
-        with judging(self.experiment):  # for the user's own selection and variation
-            current().random.state, current().judging = self.random.getrandbits(64), False
+        slow = self.custom or "lexicase" in parameters.selection
+        stride = 1 if slow else CHILDREN_BETWEEN_POLLS
+        with judging(self.experiment, RandomSource(self.random.getrandbits(64))):
+            current().judging = False  # this is for the user's own selection and variation
             choose = self.choose = self._chooser(island)
             self.parents = parents
-            for _ in range(len(parents) - len(children)):
-                dart = draw()
-                if dart < crossing:
-                    children.append(crossover(parents[choose()], parents[choose()]))
-                elif dart < limits[-1]:
-                    children.append(operators[bisect.bisect(limits, dart)][0](parents[choose()]))
-                else:
-                    children.append(parents[choose()])
+            while len(children) < len(parents):
+                self._poll()
+                for _ in range(min(stride, len(parents) - len(children))):
+                    dart = draw()
+                    if dart < crossing:
+                        child = crossover(parents[choose()], parents[choose()])
+                    elif dart < limits[-1]:
+                        child = operators[bisect.bisect(limits, dart)][0](parents[choose()])
+                    else:
+                        child = parents[choose()]
+                    children.append(child)
         return children
 
     def _custom(self, procedure: Value) -> Callable[[Program], Program]:
@@ -169,20 +247,20 @@ class Engine:
         if callable(method):
             return _custom_chooser(method, programs, scores)
         if "lexicase" in method:
-            errors = self.scorer.case_errors(programs, scores)
-            return selection.lexicase(errors, random, epsilon=method != "lexicase")
+            errors = self.scorer.case_errors(programs, scores, random)
+            return selection.lexicase(errors, random, method != "lexicase", self._poll)
         keys = [score.loss for score in scores]
         charge = 0 if parameters.parsimony == "lexicographic" else parameters.parsimony
         if method in ("roulette", "over-selection"):
             pairs = zip(programs, scores, strict=True)
-            fitnesses = [inexact(score.fitness) / (1 + charge * p.size) for p, score in pairs]
+            fitnesses = [as_float(score.fitness) / (1 + charge * p.size) for p, score in pairs]
             spin = selection.roulette if method == "roulette" else selection.over_selection
             return spin(fitnesses, random)
         if method == "pareto":
             keys = selection.pareto_ranks(keys, [program.size for program in programs])
         elif parameters.parsimony:
             pairs = zip(programs, scores, strict=True)
-            keys = [(inexact(score.loss) + charge * p.size, p.size) for p, score in pairs]
+            keys = [(as_float(score.loss) + charge * p.size, p.size) for p, score in pairs]
         return selection.tournament(keys, parameters.tournament, random)
 
     def _score(
@@ -204,13 +282,11 @@ class Engine:
     def _compute(self, programs: list[Program], seed: int) -> list[Score]:
         scores: list[Score] = []
         self.salvage = programs, scores
-        if not self.scorer.gradual:
-            scores += self.scorer.score(programs, seed) if programs else ()
-            return scores
-        for score in self.scorer.score(programs, seed):
-            scores.append(score)
-            if len(scores) < len(programs) and self.should_halt():
-                raise Halt
+        if programs:
+            scores += self.scorer.score(programs, seed)
+        raised = sum(cause.programs for cause in self.scorer.failures.values())
+        if (others := scores.count(FAILED) - raised) > 0:
+            failures.note(self.scorer.failures, None, others)
         return scores
 
     def crown(
@@ -234,7 +310,12 @@ class Engine:
             if challenger.score is not FAILED and (
                 champion is None or challenger.rank < champion.rank
             ):
-                champion = challenger
+                stays = (
+                    champion and len({*self.graph.add_all([champion.program, programs[0]])}) == 1
+                )
+                champion = (
+                    champion._replace(score=challenger.score) if champion and stays else challenger
+                )
             if self.scorer.exact or math.isclose(
                 challenger.score.loss, claimed, rel_tol=1e-6, abs_tol=1e-300
             ):
@@ -253,31 +334,28 @@ class Engine:
         error.add_note(f"every program in {where} failed")
         return error
 
-    def _row(self, island: Island, evaluations: int) -> Row:
+    def _row(self, island: Island, evaluations: int, exhausted: int) -> Row:
         programs, scores = island.programs, island.scores
         count = len(programs)
         valid = bisect.bisect_left(scores, math.inf, key=lambda score: score.loss)
-        middle = [inexact(scores[i].fitness) for i in ((valid - 1) // 2, valid // 2)]
+        middle = [as_float(scores[i].fitness) for i in ((valid - 1) // 2, valid // 2)]
         hits = scores[0].hits
-        if (
-            hits is None
-            and island.champion
-            and scores[0].loss <= island.champion.score.loss * (1 + 1e-6)
-        ):
-            hits = island.champion.score.hits
-        elif hits is None and not self.scorer.exact:
-            hits = self.scorer.confirm(programs[0], scores[0])[1].hits
+        if hits is None and not self.scorer.exact and (champion := island.champion):
+            as_good = scores[0].loss <= champion.score.loss * (1 + 1e-6)
+            hits = (
+                champion.score if as_good else self.scorer.confirm(programs[0], scores[0])[1]
+            ).hits
         return Row(
             island.generation,
             scores[0].fitness,
-            statistics.fmean(middle),
+            selection.median(middle),
             hits,
             sum([program.size for program in programs]) / count,
             sum([program.depth for program in programs]) / count,
             len(set(self.graph.add_all(programs))) / count,
             evaluations,
             count - valid,
-            self.scorer.exhausted,
+            exhausted,
         )
 
 

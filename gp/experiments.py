@@ -2,28 +2,35 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from random import Random
 from typing import Any
 
 from gp.callables import Callables
+from gp.colonies import transport
 from gp.declarations import ANY, primitive_set
 from gp.fitness.base import Fitness
 from gp.primitives import Adf, ClauseError, PrimitiveSet
 from gp.program import Primitive, Program
 from gp.settings import Parameters, Termination, make_parameters, make_termination
+from gp.variation import Variation
 from sexpr.context import Context
 from sexpr.data import NIL, Opaque, Symbol
 from sexpr.errors import SchemeError, elements
+from sexpr.expander import Macro
 
 
 @dataclasses.dataclass(eq=False)
-class Experiment(Opaque):
+class Experiment(Opaque, transport.Linked):
     primitives: PrimitiveSet
     fitness: Fitness
     parameters: Parameters
     termination: Termination
     context: Context  # the interpreter that its procedures belong to
+    remade: Callable[[], Experiment | None] | None = None  # if a name in it has been redefined
 
     def __post_init__(self) -> None:
         self.fitness.prepare(self)
@@ -47,6 +54,46 @@ class Experiment(Opaque):
                 elements(datum) if datum is NIL or (head is not None and several) else [datum]
             )
         return starters
+
+    def up_to_date(self) -> Experiment:
+        """The experiment with each name as it is defined now."""
+        return (self.remade and self.remade()) or self
+
+    @property
+    def procedures(self) -> list[Any]:
+        """The user's code that a run may call. With a macro that is expanded anew in each program,
+        that could be anything in the environment."""
+        found = [self.fitness.procedure, self.parameters.selection]
+        found += [procedure for procedure, _ in self.parameters.variation]
+        for primitive in self.primitives.all:
+            if isinstance(primitive.binding, Macro) and primitive.lazy is None:
+                found.append(self.context.environment)
+            found += [primitive.lazy or primitive.binding, primitive.variable]
+        return [part for part in found if part is not None and not isinstance(part, Adf)]
+
+    @cached_property
+    def without_fitness(self) -> Experiment:
+        """All that a program needs in order to be called and varied, and none of the data."""
+        parameters = dataclasses.replace(self.parameters, selection="tournament", variation=())
+        bare = copy.copy(self)
+        bare.fitness, bare.parameters, bare.remade = Fitness(), parameters, None
+        bare.__dict__["without_fitness"] = bare
+        return bare
+
+    def __copy__(self) -> Experiment:
+        twin = Experiment.__new__(Experiment)
+        twin.__dict__.update(self.__dict__)
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"remade": None}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return transport.Parcel.unwrap, (transport.wrap(self),)
+
+    def variation(self, random: Random) -> Variation:
+        bias, attempts = self.parameters.function_bias, self.parameters.attempts
+        return Variation(self.primitives, random, self.max_size, self.max_depth, bias, attempts)
 
     def fits(self, program: Program) -> bool:
         return program.size <= self.max_size and program.depth <= self.max_depth

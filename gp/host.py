@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -41,17 +42,29 @@ class Observer:
         pass
 
 
+class Logged(Observer):
+    """Passes notices to the logger `gp` as warnings, which Python shows unless told not to."""
+
+    def notice(self, text: str) -> None:
+        logging.getLogger("gp").warning("%s", text)
+
+
 @dataclass
 class Host:
     seed: int | None = None  # overrides every experiment's
     workers: int | None = None  # by default, one for each core, once a run proves long enough
     cluster: Any = None  # a Dask scheduler's address, or a client
     checkpoint: Checkpoint | None = None
-    observer: Observer = field(default_factory=Observer)
+    observer: Observer = field(default_factory=Logged)
     interrupted: bool = False  # Ctrl-C ended a run, so no other should start
 
     def notice(self, text: str) -> None:
         self.observer.notice(text)
+
+    def close(self) -> None:
+        """Let others have the checkpoint."""
+        if self.checkpoint is not None:
+            self.checkpoint.close()
 
 
 def host() -> Host:

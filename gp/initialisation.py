@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from random import Random
 
 from gp.graph import Graph
@@ -99,13 +100,12 @@ class Nursery:
 
 def first_generation(
     nursery: Nursery, count: int, method: str, depths: tuple[int, int], room: int, graph: Graph
-) -> list[Program]:
+) -> Iterator[Program]:
     """`count` programs, as far as possible all different.
 
     Full and grow use the greatest depth. Ramped half-and-half takes each depth in turn, for both.
     """
     least, most = depths
-    programs: list[Program] = []
     seen: set[int] = set()
     tries = TRIES_FOR_A_NEW_PROGRAM
     for position in range(count):
@@ -121,5 +121,4 @@ def first_generation(
         else:
             tries = max(tries - 1, 2)
         seen.add(row)
-        programs.append(program)
-    return programs
+        yield program

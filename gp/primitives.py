@@ -54,6 +54,10 @@ class Adf(NamedTuple):
     result: str
 
 
+class UnknownPrimitive(LookupError):
+    """A stored program has one that this set lacks."""
+
+
 class _Mismatch(Exception):
     def __init__(self, part: Value) -> None:
         self.part = part
@@ -189,7 +193,8 @@ class PrimitiveSet:
                     else binding is None or accepts(binding, arity)
                 ):
                     operands = primitive.operands[:1] * arity
-                    return [self.register(Primitive(name, operands, kind, binding=binding))]
+                    wider = dataclasses.replace(primitive, operands=operands, lazy=None)
+                    return [self.register(wider)]
         return []
 
     def owns(self, primitive: Primitive) -> bool:
@@ -222,7 +227,9 @@ class PrimitiveSet:
         if self.adfs and kind == self.root:
             operands = self._bodies(datum, operands)
         failure = _Mismatch(datum)
-        if tail is not NIL or type(name) is not Symbol or depth > DEEPEST_PROGRAM:
+        if depth >= DEEPEST_PROGRAM:
+            raise SchemeError("", f"a program is at most {DEEPEST_PROGRAM:,} deep")
+        if tail is not NIL or type(name) is not Symbol:
             raise failure
         for primitive in self.variant(name, len(operands), kind):
             try:
@@ -288,9 +295,11 @@ class PrimitiveSet:
         if found := self._by_signature.get(tuple(signature)):
             return found
         kind, name, _, result, *operands = signature
-        if kind == "constant":
+        if kind == "constant" and not name:
             return self.constant(0, result).op
-        return self.variant(read(name), len(operands), result)[0]
+        for primitive in self.variant(read(name), len(operands), result) if kind == "call" else ():
+            return primitive
+        raise UnknownPrimitive(name)
 
 
 def _unreachable() -> int:

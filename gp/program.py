@@ -28,6 +28,7 @@ class Primitive:
     kind: str = "call"
     binding: Any = None  # a procedure, or a macro
     lazy: Value = None  # for a macro: a procedure over a frame and a thunk for each operand
+    variable: Any = None  # the top-level variable that holds the user's procedure, if one does
     draw: tuple[Any, Any] | None = None  # the range of a random constant
     layout: Callable[[tuple[Program, ...]], Value] | None = None  # if not (name operand ...)
     code: int = field(default=-1, init=False)  # its position in its primitive set

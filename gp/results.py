@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import io
-import math
 import os
 from functools import cached_property
 from pathlib import Path
@@ -36,13 +35,14 @@ class Result(Opaque):
         self.seconds = state.seconds
         champions = [unpack_champion(packed, experiment.primitives) for packed in state.champions]
         self.champion = min(filter(None, champions), key=lambda champion: champion.rank)
-        self._scorer_is_exact = self._settle_near_ties()
+        # Made now, so that the scores are of the primitives as they were defined during the run.
+        self._scorer = experiment.fitness.scorer(experiment, Graph())
+        if not self._scorer.exact:
+            self._settle_near_ties()
 
-    def _settle_near_ties(self) -> bool:
+    def _settle_near_ties(self) -> None:
         """The kernel's rounding may have hidden a program that is better on the plain path."""
-        scorer = self.experiment.fitness.scorer(self.experiment, Graph())
-        if scorer.exact:
-            return True
+        scorer = self._scorer
         tied: dict[int, tuple[Program, Score]] = {}
         for program, score in zip(*self._last_generation, strict=True):
             if len(tied) == NEAR_TIES or score.loss > self.champion.score.loss * (1 + 1e-9):
@@ -52,7 +52,6 @@ class Result(Opaque):
             Champion(*scorer.confirm(*member), self.state.generation) for member in tied.values()
         ]
         self.champion = min([self.champion, *rivals], key=lambda champion: champion.rank)
-        return False
 
     @cached_property
     def _last_generation(self) -> tuple[list[Program], list[Score]]:
@@ -63,11 +62,10 @@ class Result(Opaque):
     @cached_property
     def population(self) -> tuple[list[Program], list[Score]]:
         """The last generation of every island, fittest first."""
-        if self._scorer_is_exact:
+        if self._scorer.exact:
             return self._last_generation
         with self.experiment.context.entered():
-            scorer = self.experiment.fitness.scorer(self.experiment, Graph())
-            members = list(map(scorer.confirm, *self._last_generation))
+            members = list(map(self._scorer.confirm, *self._last_generation))
         return ranked([program for program, _ in members], [score for _, score in members])
 
     @property
@@ -78,11 +76,11 @@ class Result(Opaque):
         best = f"{brief(self.best_fitness)} for {brief(self.champion.program.datum, 60)}"
         return f"result: {best}; generation {self.state.generation}, {self.stop_reason}"
 
-    def write_history(self, path: str | os.PathLike[str]) -> None:
-        text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(Row._fields)
-        for row in self.history:
-            best = row.best if type(row.best) is int else inexact(row.best)
-            writer.writerow(row._replace(best=best if math.isfinite(inexact(best)) else ""))
-        write_atomically(Path(path), text.getvalue().encode())
+
+def write_history(history: list[Row], path: str | os.PathLike[str]) -> None:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(Row._fields)
+    for row in history:
+        writer.writerow(row._replace(best=row.best if type(row.best) is int else inexact(row.best)))
+    write_atomically(Path(path), text.getvalue().encode())

@@ -5,16 +5,18 @@ A single population is one island whose epochs are one generation long, run in t
 
 from __future__ import annotations
 
-import dataclasses
 import math
 import time
 from collections.abc import Callable
 from contextlib import closing
 
-from gp.colonies.epochs import Colony, Job, Outcome, Task, run_epoch
+from gp import failures
+from gp.colonies.epochs import Colony, Job, Task
+from gp.colonies.islands import Islands
 from gp.colonies.migration import migrate
 from gp.colonies.packing import Packed, unpack_champion, unpack_value
-from gp.colonies.workers import Interrupted, Workers, hire
+from gp.colonies.saving import Saver, Slot
+from gp.colonies.workers import start_workers
 from gp.evolution import Row
 from gp.experiments import Experiment
 from gp.host import Host, Progress
@@ -22,9 +24,7 @@ from gp.results import Result
 from gp.state import State
 from sexpr.context import current
 from sexpr.errors import SchemeError
-
-SECONDS_BETWEEN_SAVES = 2.0
-SAVING_SHARE = 0.02  # of the run's time, at most
+from sexpr.signals import ending_on_sigterm
 
 
 def draw_seed() -> int:
@@ -34,7 +34,8 @@ def draw_seed() -> int:
 def run(experiment: Experiment, host: Host, halted: Callable[[], bool] = bool) -> Result:
     if host.interrupted:
         raise KeyboardInterrupt
-    return _Run(experiment, host, halted).finish()
+    with ending_on_sigterm(), experiment.context.entered():
+        return _Run(experiment, host, halted).finish()
 
 
 class _Run:
@@ -47,16 +48,10 @@ class _Run:
         self.drawn = chosen is None
         colonies = [Colony(number) for number in range(experiment.parameters.islands)]
         self.state = State(draw_seed() if chosen is None else chosen, colonies, [])
-        if checkpoint := host.checkpoint:
-            from gp.colonies.fingerprints import fingerprints
-
-            self.slot = checkpoint.next_slot()
-            self.prints = fingerprints(experiment, with_state=self.slot == 0)
-            if saved := checkpoint.recall(self.slot, self.prints, chosen):
-                self.state = checkpoint.load(self.slot, saved, host.notice)
-                host.notice(f"resuming {checkpoint.path} after generation {self.state.generation}")
-        self.whole = self.saved = self.state  # the last state that no epoch was cut short in
-        self.next_save = time.perf_counter() + SECONDS_BETWEEN_SAVES
+        self.saver = None
+        if host.checkpoint:
+            self.saver = Saver(self.job, Slot(host.checkpoint, self.job.watch, False, host.notice))
+            self.state = self.saver.resumed(chosen) or self.state
         self.began = time.perf_counter() - self.state.seconds
 
     def finish(self) -> Result:
@@ -67,9 +62,14 @@ class _Run:
         except KeyboardInterrupt:
             reason = "interrupted"
         finally:
-            observer.stopped(reason)
-            self._save()
+            try:
+                if self.saver:
+                    self.saver.save(self.state.seconds)
+            finally:
+                observer.stopped(reason)
         self.host.interrupted = reason == "interrupted"
+        if self.state.failures:
+            self.host.notice(failures.summary(self.state.failures))
         if not self.state.champions:
             if self.host.interrupted:
                 raise KeyboardInterrupt
@@ -77,21 +77,27 @@ class _Run:
         return Result(self.experiment, self.state, reason)
 
     def _evolve(self) -> str:
-        islands, host = len(self.state.colonies), self.host
-        cluster = host.cluster if islands > 1 else None
+        count, host = len(self.state.colonies), self.host
+        cluster = host.cluster if count > 1 else None
         if host.cluster is not None and cluster is None:
             host.notice(
                 "a single population runs on this machine; set (islands N) to use the cluster"
             )
-        with closing(hire(self.job, islands, host.workers, cluster, host.notice)) as workers:
+        if self.experiment.termination.seconds is not None:
+            self.job.engine.scorer.load()  # a first compilation is off the clock
+        with closing(start_workers(self.job, count, host.workers, cluster, host.notice)) as workers:
+            islands = Islands(self.job, workers, host.notice)
             self.began = time.perf_counter() - self.state.seconds
             while True:
-                if reason := self._epoch(workers) or self.state.stop_reason(self.experiment):
+                if cut := self._epoch(islands):
+                    return cut
+                reason = self.state.stop_reason(self.experiment)
+                if self.saver:
+                    self.saver.note(self.state, last=reason is not None)
+                if reason is not None:
                     return reason
-                if time.perf_counter() >= self.next_save:
-                    self._save()
 
-    def _epoch(self, workers: Workers) -> str | None:
+    def _epoch(self, islands: Islands) -> str | None:
         state, parameters, rule = (
             self.state,
             self.experiment.parameters,
@@ -115,21 +121,17 @@ class _Run:
             Task(colony, [packed for _, packed in group], until, state.seed, deadline)
             for colony, group in zip(colonies, arrivals, strict=True)
         ]
-        outcomes: list[Outcome | None]
-        try:
-            outcomes = workers.map(run_epoch, tasks, self._epochs_left(length, left))
-            cut = next((outcome.cut for outcome in outcomes if outcome and outcome.cut), None)
-        except Interrupted as interruption:
-            outcomes, cut = interruption.results, "interrupted"
+        outcomes = islands.run(tasks, self._epochs_left(length, left))
+        cuts = {outcome.cut for outcome in outcomes}
         state, rows = state.after(outcomes, self._elapsed(), sum(map(len, arrivals)))
         state.history.extend(rows)
-        self.state, self.whole = state, self.whole if cut else state
+        self.state = state
         if state.champions:
             routes = sorted(
                 {(source, home) for home, group in enumerate(arrivals) for source, _ in group}
             )
             self._report(rows, routes)
-        return cut
+        return "interrupted" if "interrupted" in cuts else "seconds" if "seconds" in cuts else None
 
     def _elapsed(self) -> float:
         return time.perf_counter() - self.began
@@ -160,14 +162,3 @@ class _Run:
                 state.colonies,
             )
         )
-
-    def _save(self) -> None:
-        checkpoint, start = self.host.checkpoint, time.perf_counter()
-        if checkpoint and self.whole is not self.saved and self.whole.generation >= 0:
-            state = dataclasses.replace(self.whole, seconds=self.state.seconds)
-            checkpoint.save(
-                self.slot, self.prints, state, self.experiment.primitives, self.host.notice
-            )
-            self.saved = self.whole
-        now = time.perf_counter()
-        self.next_save = now + max(SECONDS_BETWEEN_SAVES, (now - start) / SAVING_SHARE)

@@ -8,17 +8,37 @@ from __future__ import annotations
 
 import bisect
 import functools
+import hashlib
 import itertools
 import math
+import sys
 from collections.abc import Callable, Sequence
 from random import Random
 from typing import TYPE_CHECKING, Any, TypeAlias
+
+from sexpr.arithmetic import inexact
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 Chooser: TypeAlias = Callable[[], int]
 FEW = 24  # candidates, below which a Python loop beats NumPy
+MOST_ERRORS = 1 << 24  # cases times population that lexicase holds: 128 MB
+BLOCK = 1 << 20  # errors that are worked on at once
+
+
+def as_float(number: Any) -> float:
+    """An exact number past the floats' range becomes the largest float, which is no failure."""
+    if type(number) is float:
+        return number
+    return max(-sys.float_info.max, min(inexact(number), sys.float_info.max))
+
+
+def median(numbers: Sequence[float]) -> float:
+    """Unlike `statistics.median`, it doesn't overflow."""
+    ordered = sorted(numbers)
+    low, high = ordered[(len(ordered) - 1) // 2], ordered[len(ordered) // 2]
+    return low if low == high else low / 2 + high / 2
 
 
 def tournament(keys: Sequence[Any], size: int, random: Random) -> Chooser:
@@ -75,37 +95,59 @@ def over_selection(fitnesses: Sequence[float], random: Random) -> Chooser:
     return lambda: top() if random.random() < 0.8 else rest()
 
 
-def lexicase(errors: NDArray[Any], random: Random, epsilon: bool = False) -> Chooser:
+def sample_cases(cases: int, population: int, random: Random, most: int = MOST_ERRORS) -> list[int]:
+    """The cases for one generation of lexicase: all, or as many as are allowed, drawn afresh."""
+    room = max(1, min(most, MOST_ERRORS // population))
+    return list(range(cases)) if cases <= room else sorted(random.sample(range(cases), room))
+
+
+def _deviations(
+    errors: NDArray[Any], valid: NDArray[Any], poll: Callable[[], object]
+) -> list[float]:
+    """Each case's median absolute deviation."""
+    import numpy as np
+
+    found, width = [], max(1, BLOCK // len(valid))
+    for start in range(0, errors.shape[1], width):
+        poll()
+        halves = errors[valid, start : start + width] / 2  # so that medians can't overflow
+        found += (2 * np.median(np.abs(halves - np.median(halves, axis=0)), axis=0)).tolist()
+    return found
+
+
+def lexicase(
+    errors: NDArray[Any], random: Random, epsilon: bool = False, poll: Callable[[], object] = bool
+) -> Chooser:
     """Go through the cases in random order, keeping those who are best on each.
 
     `errors` has a row for each program, not finite for a failure. With `epsilon`, "best" allows
-    the case's median absolute deviation.
+    the case's median absolute deviation. `poll` is called now and then, and may raise.
     """
     import numpy as np
 
     valid = np.flatnonzero(np.isfinite(errors).all(axis=1))
     if not len(valid):
         return lambda: random.randrange(len(errors))
-    groups: dict[bytes, list[int]] = {}
+    groups: dict[bytes, list[int]] = {}  # of programs with the same errors
     for position in valid.tolist():
-        groups.setdefault(errors[position].tobytes(), []).append(position)
+        groups.setdefault(hashlib.sha256(errors[position].data).digest(), []).append(position)
     members: list[list[int]] = list(groups.values())
-    by_case = np.ascontiguousarray(errors[[group[0] for group in members]].T, dtype=float)
-    slack = [0.0] * len(by_case)
-    if epsilon:
-        slack = np.median(np.abs(errors[valid] - np.median(errors[valid], axis=0)), axis=0).tolist()
+    by_case = np.empty((errors.shape[1], len(members)))
+    for column, group in enumerate(members):
+        by_case[:, column] = errors[group[0]]
+    slack = _deviations(errors, valid, poll) if epsilon else [0.0] * len(by_case)
     cases = list(range(len(by_case)))
 
     def survivors(alive: Any, case: int) -> Any:
         if len(alive) > FEW:
             row = by_case[case][alive]
-            alive = alive[row <= row.min() + slack[case]]
+            alive = alive[row <= float(row.min()) + slack[case]]
             return alive if len(alive) > FEW else alive.tolist()
         view = by_case[case].data
         limit = min([view[group] for group in alive]) + slack[case]
         return [group for group in alive if view[group] <= limit]
 
-    first = functools.cache(lambda case: survivors(np.arange(len(members)), case))
+    first = functools.cache(lambda case: survivors(np.arange(len(members), dtype=np.int32), case))
 
     def choose() -> int:
         alive: list[int] = []
@@ -135,13 +177,11 @@ def pareto_ranks(losses: Sequence[Any], sizes: Sequence[int]) -> list[tuple[floa
         smallest[level] = point[1]
     keys = {}
     for level, front in enumerate(fronts):
-        spans = [abs(front[-1][axis] - front[0][axis]) for axis in (0, 1)]
+        halves = [(as_float(loss) / 2, size / 2) for loss, size in front]  # so spans stay finite
+        spans = [abs(halves[-1][axis] - halves[0][axis]) or 1.0 for axis in (0, 1)]
         for at, point in enumerate(front):
             room = math.inf
             if 0 < at < len(front) - 1:
-                room = sum(
-                    abs(float(front[at + 1][a] - front[at - 1][a])) / float(spans[a])
-                    for a in (0, 1)
-                )
+                room = sum(abs(halves[at + 1][a] - halves[at - 1][a]) / spans[a] for a in (0, 1))
             keys[point] = float(level), -room
     return [keys.get(point, (math.inf, 0.0)) for point in zip(losses, sizes, strict=True)]

@@ -49,6 +49,7 @@ class Parameters:
     migration_interval: int = 10
     migrants: int = 5
     topology: str = "ring"
+    disposable: tuple[str, ...] = ()  # variables whose changes needn't be kept
     seed: int | None = None
 
 
@@ -137,6 +138,10 @@ _CHECKS: dict[str, dict[str, Check]] = {
         "migration_interval": _count(1),
         "migrants": _count(0),
         "topology": _one_of(TOPOLOGIES),
+        "disposable": (
+            "names of variables",
+            lambda x: type(x) is tuple and all(type(name) is str for name in x),
+        ),
         "seed": _count(0),
     },
     "termination": {
@@ -155,6 +160,13 @@ def _refuse(clause: str, name: str, message: str) -> ClauseError:
     return ClauseError(clause, f"{entry} {message}", entry=entry)
 
 
+def _plain(value: Any) -> Any:
+    """NumPy's numbers as Python's."""
+    if type(value) is tuple:
+        return tuple(map(_plain, value))
+    return value.item() if getattr(value, "shape", None) == () else value
+
+
 def _checked(clause: str, given: Mapping[str, Any]) -> dict[str, Any]:
     checks, accepted = _CHECKS[clause], {}
     for name, value in given.items():
@@ -163,6 +175,7 @@ def _checked(clause: str, given: Mapping[str, Any]) -> dict[str, Any]:
             advice = f"did you mean {near[0]}?" if near else f"there are {', '.join(checks)}"
             raise _refuse(clause, name, "is unknown; " + advice.replace("_", "-"))
         wanted, holds = checks[name]
+        value = _plain(value)
         if type(value) is float and value.is_integer() and wanted.startswith("a whole"):
             value = int(value)
         accepted[name] = value

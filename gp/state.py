@@ -9,12 +9,14 @@ from typing import Any
 
 from gp.colonies.epochs import Colony, Outcome
 from gp.colonies.packing import Packed, loss_of, unpack_value
-from gp.evolution import Row
+from gp.evolution import Row, Step
 from gp.experiments import Experiment
+from gp.failures import Failures, merged
+from gp.selection import median
+from gp.stagnation import Stagnation
 
-IDLE_GENERATIONS = (
-    1000  # with nothing new to score for this long, a count of evaluations never ends
-)
+# With nothing new to score for this long, a count of evaluations would never be reached.
+IDLE_GENERATIONS = 1000
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,10 @@ class State:
     generation: int = -1
     evaluations: int = 0
     seconds: float = 0.0
-    improved: int = 0  # the last generation that bettered the best
-    active: int = 0  # the last that scored anything
+    active: int = 0  # the last generation that scored anything
     migrations: int = 0
-
-    def totals(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)[3:]}
+    stagnation: Stagnation = Stagnation()  # noqa: RUF009
+    failures: Failures = dataclasses.field(default_factory=dict)
 
     @property
     def memories(self) -> list[Any]:
@@ -41,27 +41,28 @@ class State:
         """Each island's best so far, the best first."""
         return sorted([c.champion for c in self.colonies if c.champion], key=loss_of)
 
-    def after(
-        self, outcomes: list[Outcome | None], seconds: float, moved: int
-    ) -> tuple[State, list[Row]]:
-        """The state after an epoch, and that epoch's rows of history. None is an island not heard from."""
-        by_generation: dict[int, list[Row]] = {}
-        for outcome in filter(None, outcomes):
-            for row in outcome.rows:
-                by_generation.setdefault(row.generation, []).append(row)
-        rows = [_merged(group) for _, group in sorted(by_generation.items())]
+    def after(self, outcomes: list[Outcome], seconds: float, moved: int) -> tuple[State, list[Row]]:
+        """The state after an epoch, and that epoch's rows of history."""
+        by_generation: dict[int, dict[int, Step]] = {}
+        for outcome in outcomes:
+            for step in outcome.steps:
+                by_generation.setdefault(step.row.generation, {})[outcome.colony.number] = step
+        rows, stagnation = [], self.stagnation
+        for generation, steps in sorted(by_generation.items()):
+            rows.append(_merged([step.row for step in steps.values()]))
+            stagnation = stagnation.after(generation, {n: s.standing for n, s in steps.items()})
+        tallies = [step.failures for outcome in outcomes for step in outcome.steps]
         state = dataclasses.replace(
             self,
-            colonies=[o.colony if o else c for o, c in zip(outcomes, self.colonies, strict=True)],
+            colonies=[outcome.colony for outcome in outcomes],
             generation=max(by_generation, default=self.generation),
             evaluations=self.evaluations + sum(row.evaluations for row in rows),
             seconds=seconds,
             active=max([row.generation for row in rows if row.evaluations], default=self.active),
             migrations=self.migrations + moved,
+            stagnation=stagnation,
+            failures=merged(self.failures, *tallies),
         )
-        before, now = self.champions, state.champions
-        if now and (not before or loss_of(now[0]) < loss_of(before[0])):
-            state = dataclasses.replace(state, improved=now[0]["generation"])
         return state, rows
 
     def stop_reason(self, experiment: Experiment) -> str | None:
@@ -74,7 +75,7 @@ class State:
             ("target", True, experiment.fitness.solved(self.memories)),
             ("generations", rule.generations, self.generation),
             ("evaluations", rule.evaluations, self.evaluations),
-            ("stagnation", rule.stagnation, self.generation - self.improved),
+            ("stagnation", rule.stagnation, self.generation - self.stagnation.improved),
             ("seconds", rule.seconds, self.seconds),
         ):
             if limit is not None and reached >= limit:
@@ -91,7 +92,7 @@ def _merged(rows: list[Row]) -> Row:
         return rows[0]
     leader = max(rows, key=lambda row: row.best)
     return leader._replace(
-        median=statistics.median(row.median for row in rows),
+        median=median([row.median for row in rows]),
         size=statistics.fmean(row.size for row in rows),
         depth=statistics.fmean(row.depth for row in rows),
         distinct=statistics.fmean(row.distinct for row in rows),

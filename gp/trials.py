@@ -3,23 +3,15 @@
 from __future__ import annotations
 
 import math
-from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from gp.colonies.epochs import Job
-from gp.colonies.fingerprints import fingerprints
-from gp.colonies.packing import Packed, pack_champion, unpack_champion
-from gp.colonies.workers import Interrupted, hire
+from gp.colonies.packing import Packed, unpack_champion
 from gp.evolution import Champion
 from gp.experiments import Experiment
-from gp.host import Host
-from gp.primitives import ClauseError
-from gp.runs import draw_seed, run
 from sexpr.data import Opaque
 
 Z_95 = 1.959963984540054
-RUNS_BETWEEN_SAVES = 64
 
 
 class Trial(NamedTuple):
@@ -27,7 +19,6 @@ class Trial(NamedTuple):
     solved_in: int | None  # the generation that reached the target
     evaluations: int
     champion: Packed | None
-    cut: str | None = None
 
 
 @dataclass(eq=False)
@@ -57,6 +48,9 @@ class Trials(Opaque):
         found = [unpack_champion(run.champion, self.experiment.primitives) for run in self.runs]
         return [champion for champion in found if champion]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Trials, (self.experiment.without_fitness, self.runs)
+
     def describe(self) -> str:
         low, high = self.interval
         effort = f"effort {self.effort():,}" if self.successes else "no effort to estimate"
@@ -80,52 +74,3 @@ def computational_effort(
         repeats = 1 if count == runs else math.log(1 - confidence) / math.log(1 - count / runs)
         efforts.append(population * (generation + 1) * math.ceil(repeats - 1e-9))
     return min(efforts, default=None)
-
-
-def _trial(job: Job, seed: int) -> Trial:
-    experiment = job.copy()
-    with experiment.context.entered():
-        try:
-            result = run(experiment, Host(seed=seed, workers=1), job.interrupted)
-        except KeyboardInterrupt:
-            return Trial(seed, None, 0, None, "interrupted")
-    target = experiment.termination.target
-    reached = [row.generation for row in result.history if row.best >= target]
-    solved_in = (
-        min(reached, default=result.state.generation) if result.best_fitness >= target else None
-    )
-    champion = pack_champion(result.champion, experiment.primitives)
-    cut = "interrupted" if result.stop_reason == "interrupted" else None
-    return Trial(seed, solved_in, result.evaluations, champion, cut)
-
-
-def run_many(experiment: Experiment, count: int, host: Host) -> Trials:
-    """Runs with consecutive seeds, spread over the workers. After Ctrl-C, those that finished."""
-    if experiment.termination.target is None:
-        raise ClauseError("termination", "run-many needs a target, to tell success from failure")
-    if host.interrupted:
-        raise KeyboardInterrupt
-    chosen = experiment.parameters.seed if host.seed is None else host.seed
-    first, runs = draw_seed() if chosen is None else chosen, []
-    if checkpoint := host.checkpoint:
-        slot = checkpoint.next_slot()
-        prints = fingerprints(experiment, slot == 0) | {"termination": repr(experiment.termination)}
-        if saved := checkpoint.recall(slot, prints, chosen):
-            first, runs = saved["seed"], [Trial(*trial) for trial in saved["trials"]][:count]
-    host.notice(f"{count} runs, with seeds from {first}")
-    with closing(hire(Job(experiment), count, host.workers, host.cluster, host.notice)) as workers:
-        while len(runs) < count and not host.interrupted:
-            done = {trial.seed for trial in runs}
-            seeds = [seed for seed in range(first, first + count) if seed not in done]
-            batch = seeds[: RUNS_BETWEEN_SAVES if checkpoint else count]
-            results: list[Any]
-            try:
-                results = workers.map(_trial, batch, len(seeds) / len(batch))
-            except Interrupted as interruption:
-                results, host.interrupted = interruption.results, True
-            runs = sorted(runs + [trial for trial in results if trial and not trial.cut])
-            if checkpoint:
-                checkpoint.keep(slot, prints, first, {"trials": runs}, host.notice)
-    if not runs:
-        raise KeyboardInterrupt
-    return Trials(experiment, runs)

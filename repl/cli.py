@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from repl.arguments import parser
+from repl.streams import standard_streams, tell
 
-INTERRUPTED = 130
+INTERRUPTED, BROKEN_PIPE = 130, 141
 
 
 def _dispatch(options: argparse.Namespace) -> int:
@@ -23,6 +24,7 @@ def _dispatch(options: argparse.Namespace) -> int:
     if options.command == "fit":
         from repl.fit import fit
 
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # to save the best model so far
         return fit(options)
     if options.command in ("predict", "export"):
         from repl import modelling
@@ -44,34 +46,30 @@ def execute(arguments: Sequence[str] | None = None) -> int:
     options = parser().parse_args(arguments, defaults)
     try:
         from sexpr import Exit, SchemeError, report
+        from sexpr.signals import ending_on_sigterm
 
         try:
-            status = _dispatch(options)
+            with ending_on_sigterm():
+                status = _dispatch(options)
             sys.stdout.flush()
             return status
         except Exit as leaving:
+            sys.stdout.flush()
             return leaving.status
-        except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            return 141
         except SchemeError as error:
             message = report(error)
-        except OSError as error:
-            message = f"error: {error.strerror}: {error.filename}".removesuffix(": None")
+    except BrokenPipeError:
+        return BROKEN_PIPE
+    except OSError as error:
+        message = f"error: {error.strerror or error}: {error.filename}".removesuffix(": None")
     except KeyboardInterrupt:
-        print("\ninterrupted", file=sys.stderr)
+        tell("\ninterrupted")
         return INTERRUPTED
-    sys.stdout.flush()
-    print(message, file=sys.stderr)
+    tell(message)
     return 1
 
 
 def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # islands use the cores
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    for stream in (sys.stdin, sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(
-                encoding="utf-8-sig" if stream is sys.stdin else "utf-8", errors="replace"
-            )
-    sys.exit(execute())
+    with standard_streams():
+        sys.exit(execute())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -128,4 +128,5 @@ def _deliver(summary: Summary, destinations: list[Destination], as_json: bool) -
 
 def fit(options: argparse.Namespace) -> int:
     scheme = interpreter(options, display_for(options.quiet, _FitLines, _FitPanel))
-    return doing(scheme, lambda: _fit(options, scheme))
+    with closing(scheme.host):
+        return doing(scheme, lambda: _fit(options, scheme))

@@ -8,7 +8,8 @@ from typing import Any
 
 from gp.experiments import Experiment
 from gp.host import Observer, Progress
-from sexpr.arithmetic import inexact
+from gp.selection import as_float
+from repl.streams import HeldLines, tell
 from sexpr.printer import brief
 
 SPARKS = "▁▂▃▄▅▆▇█"
@@ -16,7 +17,7 @@ SHOWN_ISLANDS = 8
 
 
 def figure(value: Any) -> str:
-    return "-" if value is None else f"{inexact(value):.6g}"
+    return "-" if value is None else f"{as_float(value):.6g}"
 
 
 def sparkline(values: list[float], width: int = 48) -> str:
@@ -32,8 +33,7 @@ class Notices(Observer):
     """Says only what the user must know."""
 
     def notice(self, text: str) -> None:
-        sys.stdout.flush()
-        print(text, file=sys.stderr, flush=True)
+        tell(text)
 
     def started(self, experiment: Experiment, seed: int, drawn: bool) -> None:
         if drawn:
@@ -51,7 +51,6 @@ class Lines(Notices):
         self.latest: Progress | None = None
         self.shown: tuple[float, Any] = 0.0, None
         self.bests: list[float] = []
-        self.failures = self.exhausted = 0
 
     def best(self, progress: Progress) -> tuple[Any, list[Any], str]:
         """The best fitness, each island's, and the program."""
@@ -65,9 +64,7 @@ class Lines(Notices):
         return "best"
 
     def progressed(self, progress: Progress) -> None:
-        self.bests += [inexact(row.best) for row in progress.rows]
-        self.failures += sum(row.failures for row in progress.rows)
-        self.exhausted += sum(row.exhausted for row in progress.rows)
+        self.bests += [as_float(row.best) for row in progress.rows]
         if progress.rows:
             self.latest = progress
             self.show(progress)
@@ -95,9 +92,7 @@ class Lines(Notices):
         if reason and (progress := self.latest):
             line = f"stopped ({reason}) at generation {progress.rows[-1].generation}: "
             line += f"{progress.evaluations:,} evaluations in {progress.seconds:.1f} s"
-            if self.failures:
-                line += f"; {self.failures:,} programs failed"
-            self.notice(line + f", {self.exhausted:,} of them out of budget" * bool(self.exhausted))
+            self.notice(line)
 
 
 class Panel(Lines):
@@ -110,18 +105,31 @@ class Panel(Lines):
         super().started(experiment, seed, drawn)
         sys.stdout.flush()
         self.seed, self.began = seed, time.monotonic()
+        self.console = Console(file=sys.stderr)
+        self.streams = {"stderr": HeldLines(sys.stderr, self.print_above)}
+        if sys.stdout.isatty():
+            self.streams["stdout"] = HeldLines(sys.stdout, self.print_above)
         self.live = Live(
-            console=Console(stderr=True),
+            console=self.console,
             get_renderable=self.render,
             refresh_per_second=5,
-            redirect_stdout=sys.stdout.isatty(),
+            redirect_stdout=False,  # rich would read brackets in what is printed as its markup
+            redirect_stderr=False,
         )
         self.live.start(refresh=True)
+        for name, stream in self.streams.items():
+            setattr(sys, name, stream)
+
+    def print_above(self, lines: str) -> None:
+        from rich.segment import Segment, Segments
+
+        self.console.print(Segments([Segment(lines)]), crop=False, end="")
 
     def show(self, progress: Progress) -> None:
         pass
 
     def render(self) -> Any:
+        from rich.console import Group
         from rich.panel import Panel as Frame
         from rich.progress_bar import ProgressBar
         from rich.table import Table
@@ -161,11 +169,18 @@ class Panel(Lines):
                 grid.add_row("migrations", f"{progress.migrations:,}   {routes}")
             if program:
                 grid.add_row("program", Text(program, "cyan"))
-        return Frame(grid, title=f"seed {self.seed}", title_align="left", border_style="dim")
+        unfinished = [Text(held.rest[-500:]) for held in self.streams.values() if held.rest]
+        title = f"seed {self.seed}"
+        return Group(*unfinished, Frame(grid, title=title, title_align="left", border_style="dim"))
 
     def stopped(self, reason: str | None) -> None:
+        streams, self.streams = self.streams, {}
+        for name, held in streams.items():
+            setattr(sys, name, held.stream)
         self.live.stop()
         super().stopped(reason)
+        for held in streams.values():
+            held.stream.write(held.rest)
 
 
 def display_for(quiet: bool, lines: type[Lines] = Lines, panel: type[Panel] = Panel) -> Notices:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from contextlib import closing
 from importlib.resources import files
 from pathlib import Path
 
@@ -28,7 +29,8 @@ def interpreter(options: argparse.Namespace, observer: gp.Observer | None = None
 def _run(source: Source, options: argparse.Namespace, arguments: list[str]) -> int:
     scheme = interpreter(options)
     scheme.context.command_line = [source.name, *arguments]
-    scheme.do(lambda: run_source(source, scheme.environment))
+    with closing(scheme.host):
+        scheme.do(lambda: run_source(source, scheme.environment))
     return INTERRUPTED if scheme.host.interrupted else 0
 
 

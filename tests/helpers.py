@@ -2,6 +2,7 @@ import io
 import os
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -14,8 +15,17 @@ POINTS = "(define points (table '(x y) '((-15 862) (1 14) (10 437) (42 7189) (10
 
 def scheme(text="", seed=1, **host):
     interpreter = gp.Interpreter(output=io.StringIO(), seed=seed, host=gp.api.make_host(**host))
-    interpreter.eval(text, "test.scm")
+    with closing(interpreter.host):
+        interpreter.eval(text, "test.scm")
     return interpreter
+
+
+class Notices(gp.Observer, list):
+    def notice(self, text):
+        self.append(text)
+
+    def about(self, words):
+        return [text for text in self if words in text]
 
 
 def printed(interpreter):

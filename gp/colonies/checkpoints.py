@@ -2,6 +2,7 @@
 
 A file is one line, `evoscheme checkpoint VERSION SHA-256`, and then zlib-compressed JSON. It holds
 only the latest rows of each history, so it doesn't grow. Older rows go to FILE.history, a line each.
+The process that has it open holds a lock on .FILE.lock, which the system drops if that process dies.
 """
 
 from __future__ import annotations
@@ -11,21 +12,26 @@ import json
 import os
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from gp.colonies import format1
 from gp.colonies.epochs import Colony
 from gp.colonies.packing import pack_value, unpack_value
 from gp.evolution import Row
+from gp.failures import Cause
 from gp.files import write_atomically
 from gp.primitives import PrimitiveSet
+from gp.stagnation import Stagnation
 from gp.state import State
 from sexpr.errors import SchemeError
 from sexpr.randomness import RandomSource
 
-VERSION = 1
+VERSION = 2
 MAGIC = b"evoscheme checkpoint "
 RECENT_ROWS = 100
+_COUNTS = ("generation", "evaluations", "seconds", "active", "migrations")
 
 
 def _pack_row(row: Row) -> list[Any]:
@@ -46,6 +52,32 @@ class Checkpoint:
         self.runs = 0
         self.spilled: dict[int, int] = {}  # for each slot, the generations that are in `older`
         self.failing = False
+        self.lock: Any = None
+        try:
+            self._read()  # first, so that nothing is made beside a file that is no checkpoint
+            self._take_lock()
+            self._read()
+        except BaseException:
+            self.close()
+            raise
+
+    def _take_lock(self) -> None:
+        import filelock
+
+        path = self.path.resolve()
+        self.lock = filelock.FileLock(path.with_name(f".{path.name}.lock"), thread_local=False)
+        try:
+            self.lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise self.refusal("another run is using it") from None
+        except OSError:
+            pass  # where no lock can be made, no checkpoint can be saved either
+
+    def close(self) -> None:
+        if self.lock is not None:
+            self.lock.release()
+
+    def _read(self) -> None:
         try:
             with self.path.open("rb") as file:
                 self.content = self._decode(file.readline(200), file.read)
@@ -66,11 +98,13 @@ class Checkpoint:
             raise self.refusal(f"it has format {int(version)}, from a newer evoscheme")
         body = rest()
         try:
-            if version != b"%d" % VERSION or hashlib.sha256(body).hexdigest().encode() != checksum:
+            if version not in (b"1", b"2") or hashlib.sha256(body).hexdigest().encode() != checksum:
                 raise ValueError
             content: dict[str, Any] = json.loads(zlib.decompress(body))
         except (ValueError, zlib.error):
             raise self.refusal("it is damaged, and is left as it is") from None
+        if version == b"1":
+            content["slots"] = {n: format1.migrated(slot) for n, slot in content["slots"].items()}
         return content
 
     @property
@@ -86,23 +120,11 @@ class Checkpoint:
         self.runs += 1
         return self.runs - 1
 
-    def recall(self, slot: int, prints: dict[str, str], seed: int | None) -> dict[str, Any] | None:
-        """What a slot holds, if anything, which must be of this experiment and this seed."""
-        saved: dict[str, Any] | None = self.content["slots"].get(str(slot))
-        if saved is None:
-            return None
-        for part, digest in prints.items():
-            if saved["fingerprints"].get(part) != digest:
-                raise self.refusal(
-                    f"it is of another experiment, with other {part}; it is left as it is"
-                )
-        if seed is not None and seed != saved["seed"]:
-            raise self.refusal(
-                f"it is of another run, with seed {saved['seed']}; it is left as it is"
-            )
+    def slot(self, number: int) -> dict[str, Any] | None:
+        saved: dict[str, Any] | None = self.content["slots"].get(str(number))
         return saved
 
-    def load(self, slot: int, saved: dict[str, Any], notice: Callable[[str], None]) -> State:
+    def unpacked(self, slot: int, saved: dict[str, Any], notice: Callable[[str], None]) -> State:
         recent = [_unpack_row(cells) for cells in saved["history"]]
         first = recent[0].generation if recent else 0
         rows: dict[int, Row] = {}
@@ -118,62 +140,49 @@ class Checkpoint:
         if len(rows) < first:
             notice(f"{self.older} is missing or incomplete, so the history lacks early generations")
         self.spilled[slot] = first
+        totals = saved["totals"]
         return State(
             saved["seed"],
             [Colony(*colony) for colony in saved["islands"]],
             [rows[generation] for generation in sorted(rows)] + recent,
-            **saved["totals"],
+            **{name: totals[name] for name in _COUNTS},
+            stagnation=Stagnation(*map(unpack_value, totals["stagnation"])),
+            failures={key: Cause(*cause) for key, cause in totals["failures"].items()},
         )
 
     def _tag(self, slot: int, seed: int) -> str:
         return f"{self.random:x}/{slot}/{seed}"
 
-    def save(
-        self,
-        slot: int,
-        prints: dict[str, str],
-        state: State,
-        primitives: PrimitiveSet,
-        notice: Callable[[str], None],
-    ) -> None:
-        history = [row for row in state.history if row.generation <= state.generation]
+    def packed(self, slot: int, state: State, primitives: PrimitiveSet) -> dict[str, Any]:
+        """A run's state as a slot holds it. Rows that can't go to the history file stay in it."""
         done = self.spilled.get(slot, 0)
-        leaving = [row for row in history[:-RECENT_ROWS] if row.generation >= done]
-        try:
-            if leaving:
-                tag = self._tag(slot, state.seed)
+        rows = [row for row in state.history if done <= row.generation <= state.generation]
+        if leaving := rows[:-RECENT_ROWS]:
+            tag = self._tag(slot, state.seed)
+            with suppress(OSError):
                 with self.older.open("a", encoding="utf-8") as file:
                     file.writelines(f"\n{json.dumps([tag, _pack_row(row)])}" for row in leaving)
-                self.spilled[slot] = leaving[-1].generation + 1
-        except OSError as error:
-            self._failed(error, notice)
-            return
-        saved = {
-            "islands": [colony.packed(primitives) for colony in state.colonies],
-            "history": [_pack_row(row) for row in history[-RECENT_ROWS:]],
-            "totals": state.totals(),
+                self.spilled[slot], rows = leaving[-1].generation + 1, rows[-RECENT_ROWS:]
+        totals = {name: getattr(state, name) for name in _COUNTS}
+        totals |= {
+            "stagnation": list(map(pack_value, state.stagnation)),
+            "failures": state.failures,
         }
-        self.keep(slot, prints, state.seed, saved, notice)
+        return {
+            "islands": [colony.packed(primitives) for colony in state.colonies],
+            "history": [_pack_row(row) for row in rows],
+            "totals": totals,
+        }
 
-    def keep(
-        self,
-        slot: int,
-        prints: dict[str, str],
-        seed: int,
-        saved: dict[str, Any],
-        notice: Callable[[str], None],
-    ) -> None:
-        """Write a slot. If that fails, the last good checkpoint stands and the run goes on."""
-        self.content["slots"][str(slot)] = {"fingerprints": prints, "seed": seed, **saved}
+    def save(self, slot: int, saved: dict[str, Any], notice: Callable[[str], None]) -> None:
+        """If that fails, the last good checkpoint stands and the run goes on."""
+        self.content["slots"][str(slot)] = saved
         body = zlib.compress(json.dumps(self.content, separators=(",", ":")).encode(), 1)
         head = b"%s%d %s\n" % (MAGIC, VERSION, hashlib.sha256(body).hexdigest().encode())
         try:
             write_atomically(self.path, head + body)
             self.failing = False
         except OSError as error:
-            self._failed(error, notice)
-
-    def _failed(self, error: OSError, notice: Callable[[str], None]) -> None:
-        if not self.failing:
-            notice(f"cannot save the checkpoint {self.path}: {error.strerror}; the run goes on")
-        self.failing = True
+            if not self.failing:
+                notice(f"cannot save the checkpoint {self.path}: {error.strerror}; the run goes on")
+            self.failing = True

@@ -19,7 +19,7 @@ from contextlib import suppress
 from typing import Any
 
 from gp.colonies.epochs import Job
-from gp.colonies.workers import Function, Workers
+from gp.colonies.workers import Function, Receiver, Workers
 from sexpr.errors import SchemeError
 
 CONNECT_TIMEOUT = 5.0
@@ -84,7 +84,7 @@ def serve(delivery: Any, message: bytes) -> bytes:
     function, task, sent = pickle.loads(message)
     key = str(threading.get_ident())
     if key not in delivery.state:
-        delivery.state[key] = Job(None, pickle.loads(delivery.parcel))
+        delivery.state[key] = Job(pickle.loads(delivery.parcel))
         delivery.state[key].clock_error = time.time() - sent
     job = delivery.state[key]
     job.clock_error = min(job.clock_error, time.time() - sent)  # the rest was time spent waiting
@@ -108,8 +108,11 @@ def _without_waiting(action: Callable[[], object], seconds: float) -> None:
 
 
 class ClusterWorkers(Workers):
+    wanted = True
+
     def __init__(self, job: Job, cluster: Any, notice: Callable[[str], None]) -> None:
-        super().__init__(job)
+        self.job = job
+        self.delivered = False
         try:
             import distributed
         except ImportError:
@@ -120,7 +123,7 @@ class ClusterWorkers(Workers):
         self.client: Any = cluster
         self.suspects: set[str] = set()
         self.longest = 0.0
-        self.wanted = versions()
+        self.versions = versions()
         if self.owned:
             logging.getLogger("distributed").setLevel(logging.CRITICAL)
             try:
@@ -135,12 +138,15 @@ class ClusterWorkers(Workers):
         try:
             self._wait_for_a_worker(FIRST_WORKER_TIMEOUT)
             self._check_dask()
-            delivery, self.perform = _travelling()
-            plugin = delivery(pickle.dumps(job.parcel))
-            _without_waiting(lambda: self.client.register_plugin(plugin, name=self.name), 5.0)
         except BaseException:
             self.close()
             raise
+
+    def _deliver(self) -> None:
+        delivery, self.perform = _travelling()
+        plugin = delivery(pickle.dumps(self.job.parcel))
+        self.delivered = True
+        _without_waiting(lambda: self.client.register_plugin(plugin, name=self.name), 5.0)
 
     def _check_dask(self) -> None:
         found: dict[str, Any] = {}
@@ -179,13 +185,14 @@ class ClusterWorkers(Workers):
         message = pickle.dumps((function, task, time.time()))
         where = {"workers": workers, "allow_other_workers": not strict} if workers else {}
         return self.client.submit(
-            self.perform, self.name, self.wanted, message, pure=False, **where
+            self.perform, self.name, self.versions, message, pure=False, **where
         )
 
-    def fill(
-        self, function: Function, tasks: Sequence[Any], results: list[Any], rounds: float
-    ) -> None:
-        from distributed import KilledWorker, wait
+    def map(self, function: Function, tasks: Sequence[Any], receive: Receiver) -> None:
+        from distributed import KilledWorker
+
+        if not self.delivered:
+            self._deliver()
 
         def start(position: int, workers: list[str] | None = None) -> None:
             trusted = (
@@ -193,15 +200,17 @@ class ClusterWorkers(Workers):
             )
             future = self._submit(function, tasks[position], workers or trusted, bool(workers))
             running[future] = position
+            future.add_done_callback(lambda _: news.set())
 
         running: dict[Any, int] = {}
+        waiting, news = set(range(len(tasks))), threading.Event()
         setbacks, heard = 0, time.monotonic()
         for position in range(len(tasks)):
             start(position)
         try:
-            while any(result is None for result in results):
-                with suppress(TimeoutError, Exception):
-                    wait(list(running), timeout=0.5, return_when="FIRST_COMPLETED")
+            while waiting:
+                news.wait(0.5)
+                news.clear()
                 for future in [future for future in running if future.done()]:
                     position = running.pop(future)
                     try:
@@ -215,12 +224,15 @@ class ClusterWorkers(Workers):
                         raise _refuse(f"version mismatch: the worker {address} has {answer}")
                     if status == "done":
                         self.suspects.discard(address)
-                        results[position] = pickle.loads(answer)
-                        if isinstance(results[position], SchemeError):
-                            raise results[position]
+                        result = pickle.loads(answer)
+                        if isinstance(result, SchemeError):
+                            raise result
+                        if position in waiting:
+                            waiting.remove(position)
+                            receive(position, result)
                         self.longest = max(0.9 * self.longest, time.monotonic() - heard)
                         heard = time.monotonic()
-                    elif results[position] is None:
+                    elif position in waiting:
                         setbacks += 1 if status == "early" else 100
                         if setbacks > 600 * len(tasks):
                             raise _refuse(
@@ -229,8 +241,9 @@ class ClusterWorkers(Workers):
                         time.sleep(0.1)
                         start(position)
                 if time.monotonic() - heard > max(LEAST_PATIENCE, 3 * self.longest):
-                    late = [at for at, result in enumerate(results) if result is None]
-                    for position, address in zip(late, self._idle(running), strict=False):
+                    for position, address in zip(
+                        sorted(waiting), self._idle(running), strict=False
+                    ):
                         start(position, [address])
                     heard = time.monotonic()
         finally:
@@ -250,6 +263,8 @@ class ClusterWorkers(Workers):
         return sorted(idle, key=lambda address: address in self.suspects)
 
     def close(self) -> None:
-        _without_waiting(lambda: self.client.unregister_worker_plugin(self.name), 1.0)
+        if self.delivered:
+            self.delivered = False
+            _without_waiting(lambda: self.client.unregister_worker_plugin(self.name), 1.0)
         if self.owned:
             _without_waiting(self.client.close, 2.0)

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from gp.colonies import transport
 from gp.colonies.packing import Packed, pack, pack_champion, unpack, unpack_champion
-from gp.evolution import Engine, Halt, Island, Row, ranked
+from gp.evolution import Engine, Halt, Island, Step, ranked
 from gp.experiments import Experiment
 from gp.primitives import PrimitiveSet
+from gp.variables.watch import Watch
+from sexpr.errors import SchemeError
 
 
 class Colony(NamedTuple):
@@ -47,92 +50,82 @@ class Task(NamedTuple):
 
 class Outcome(NamedTuple):
     colony: Colony
-    rows: list[Row]
+    steps: list[Step]
     cut: str | None  # why the epoch ended early: "seconds" or "interrupted"
 
 
 class Job:
-    """An experiment as one process holds it: the original, or a parcel to make copies from."""
+    """An experiment as one process holds it: the original, or the copy that a parcel brought."""
 
-    def __init__(self, original: Experiment | None, parcel: transport.Parcel | None = None) -> None:
-        self.original = original
-        self._parcel = parcel
-        self._engine: Engine | None = None
+    def __init__(self, source: Experiment | transport.Parcel) -> None:
+        self.source = source
         self.interrupted: Callable[[], bool] = bool
         self.clock_error = 0.0  # how far this machine's clock is ahead of the coordinator's
 
-    @property
+    @cached_property
+    def experiment(self) -> Experiment:
+        return self.source if isinstance(self.source, Experiment) else self.copy()
+
+    @cached_property
+    def engine(self) -> Engine:
+        return Engine(self.experiment, 0)
+
+    @cached_property
+    def watch(self) -> Watch:
+        """Ask for it before any program is scored."""
+        return Watch(self.experiment, self.engine.pure)
+
+    @cached_property
     def parcel(self) -> transport.Parcel:
-        if self._parcel is None:
-            self._parcel = transport.wrap(self.original)
-        return self._parcel
+        if isinstance(self.source, transport.Parcel):
+            return self.source
+        return transport.wrap(self.source, self.watch.start.reader.modules)
+
+    def obstacle(self) -> str | None:
+        """Why the experiment can't be copied, if it can't."""
+        try:
+            _ = self.parcel
+        except SchemeError as error:
+            return str(error)
+        return None
 
     def copy(self) -> Experiment:
-        """The experiment, with the user's variables as they stood when the run began."""
+        """The experiment, with the user's variables as they stood when it was first copied."""
         experiment: Experiment = self.parcel.unwrap()
         return experiment
 
-    def portable(self, task: Any) -> Any:
-        """`task`, ready for another process: an island that has run here is still unpacked."""
-        if isinstance(task, Task) and self.original is not None:
-            return task._replace(colony=task.colony.packed(self.original.primitives))
-        return task
 
-    def engine(self, seed: int) -> Engine:
-        """One that can be kept if scoring changes nothing, and otherwise a fresh one on a copy."""
-        if self._engine is not None:
-            return self._engine
-        experiment = self.original or self.copy()
-        with experiment.context.entered():
-            engine = Engine(experiment, seed)
-        parameters = experiment.parameters
-        custom = callable(parameters.selection) or parameters.variation
-        if parameters.islands == 1 or (engine.scorer.stateless and not custom):
-            self._engine = engine
-        elif experiment is self.original:
-            self._parcel, self.original = self.parcel, None
-            return self.engine(seed)
-        return engine
+def colony_of(island: Island, experiment: Experiment) -> Colony:
+    primitives, parameters = experiment.primitives, experiment.parameters
+    count = parameters.migrants if parameters.islands > 1 else 0
+    leaving = zip(island.programs[:count], island.scores, strict=False)
+    return Colony(
+        island.number,
+        island.generation,
+        island,
+        pack_champion(island.champion, primitives),
+        [pack([program], [score], primitives) for program, score in leaving],
+        island.memory,
+    )
 
 
 def run_epoch(job: Job, task: Task) -> Outcome:
-    engine = job.engine(task.seed)
-    experiment = engine.experiment
-    primitives, parameters = experiment.primitives, experiment.parameters
+    engine, primitives = job.engine, job.experiment.primitives
     deadline = task.deadline and task.deadline + job.clock_error
+    engine.seed = task.seed
     engine.should_halt = lambda: job.interrupted() or bool(deadline and time.time() >= deadline)
-    with experiment.context.entered():
-        island = _settle(task.colony.island(primitives), task.immigrants, primitives)
-        rows: list[Row] = []
-        cut, champion = None, island.champion
-        try:
-            while island.generation < task.until:
-                if engine.should_halt() and (island.programs or island.number):
-                    raise Halt
-                island, row = engine.step(island)
-                rows.append(row)
-                champion = island.champion
-        except (Halt, KeyboardInterrupt) as stop:
-            cut = "seconds" if isinstance(stop, Halt) and not job.interrupted() else "interrupted"
-            programs, scores = engine.salvage
-            programs, scores = ranked(programs[: len(scores)], scores)
-            champion = engine.crown(programs, scores, island.champion, island.generation + 1)
-            engine.salvage = [], []
-            if programs and not island.programs:
-                island = Island(island.number, 0, programs, scores, champion, engine.scorer.memory)
-        count = parameters.migrants if parameters.islands > 1 else 0
-        leaving = zip(island.programs[:count], island.scores, strict=False)
-        colony = Colony(
-            island.number,
-            island.generation,
-            island,
-            pack_champion(champion, primitives),
-            [pack([program], [score], primitives) for program, score in leaving],
-            island.memory,
-        )
-        return Outcome(
-            colony if experiment is job.original else colony.packed(primitives), rows, cut
-        )
+    island = _settle(task.colony.island(primitives), task.immigrants, primitives)
+    steps, cut = [], None
+    try:
+        while island.generation < task.until:
+            if engine.should_halt() and (island.programs or island.number):
+                raise Halt
+            island, step = engine.step(island)
+            steps.append(step)
+    except (Halt, KeyboardInterrupt) as stop:
+        cut = "seconds" if isinstance(stop, Halt) and not job.interrupted() else "interrupted"
+        island = engine.salvaged(island)
+    return Outcome(colony_of(island, job.experiment), steps, cut)
 
 
 def _settle(island: Island, immigrants: list[Packed], primitives: PrimitiveSet) -> Island:

@@ -3,25 +3,27 @@
 Scheme's heap is a graph that can be deep, circular, and full of closures that share variables. So
 each of its objects is pickled alone, with numbers in place of the others: nothing recurses, and
 sharing survives. Built-ins go by name. Tables and arrays go in a part that is opened once a process.
-Parcels pass only between a run's own processes, and are never stored.
+Parcels pass between a run's own processes, and are inside pickled trees. They are no stored format.
 """
 
 from __future__ import annotations
 
-import hashlib
 import importlib
 import io
 import pickle
 import sys
 import typing
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from types import FunctionType
 from typing import Any
 
 from gp.program import Program
 from gp.protected import GP, GP_PURE
+from gp.randomness import global_generators
 from sexpr import core
 from sexpr.builtins.evaluation import built_in_environment
-from sexpr.builtins.ports import OutputPort, console_ports
+from sexpr.builtins.ports import OutputPort, console_ports, current_output
 from sexpr.builtins.tables import HashTable
 from sexpr.codegen import Module
 from sexpr.compiler import Template, capture, load, template_of
@@ -32,10 +34,15 @@ from sexpr.errors import SchemeError
 from sexpr.interpreter import PURE
 from sexpr.registry import SYSTEM, builtin_of
 
+
+class Linked:
+    """Marks a class whose objects are copied like Scheme's, by their attributes."""
+
+
 _LIBRARIES = {environment.title: environment for environment in (SYSTEM, PURE, GP, GP_PURE)}
 _LINKED = (
     *(Pair, Vector, Record, Box, Global, Alias, Scope, Environment, HashTable, Template, Context),
-    *(core.Variable, core.Label, *typing.get_args(core.Core)),
+    *(Linked, core.Variable, core.Label, *typing.get_args(core.Core)),
 )
 _KEPT_BY_CONTEXT = ("libraries", "fold_case", "command_line", "random")
 
@@ -79,9 +86,6 @@ class Parcel:
     def __reduce__(self) -> tuple[Any, ...]:
         return Parcel, (self.heap, self.bulk)
 
-    def digest(self) -> str:
-        return hashlib.sha256(self.heap + self.bulk).hexdigest()
-
     def unwrap(self) -> Any:
         if self._opened is None:
             self._opened = pickle.loads(self.bulk)
@@ -90,9 +94,32 @@ class Parcel:
             return _Reader(self.heap, self._opened).everything()
 
 
-def wrap(root: Any) -> Parcel:
+@contextmanager
+def _by_value(modules: Collection[str]) -> Iterator[None]:
     import cloudpickle
 
+    fresh = set(modules) & set(sys.modules) - cloudpickle.list_registry_pickle_by_value()
+    for name in fresh:
+        cloudpickle.register_pickle_by_value(sys.modules[name])
+    try:
+        yield
+    finally:
+        for name in fresh:
+            cloudpickle.unregister_pickle_by_value(sys.modules[name])
+
+
+def wrap(root: Any, modules: Collection[str] = ()) -> Parcel:
+    """Code from these Python `modules` is copied with its variables' present values, where another
+    process would otherwise import it afresh."""
+    with roomy(), _by_value(modules):
+        return _wrap(root)
+
+
+def _wrap(root: Any) -> Parcel:
+    import cloudpickle
+
+    generators = {id(generator): name for name, generator in global_generators().items()}
+    console = current_output() if current(None) else None
     named, heap = _built_ins(), io.BytesIO()
     numbers: dict[int, int] = {}
     queue: list[Any] = []
@@ -106,6 +133,10 @@ def wrap(root: Any) -> Parcel:
                 return numbers[id(value)]
             if id(value) in named:
                 return named[id(value)]
+            if id(value) in generators:
+                return "generator", generators[id(value)]
+            if value is console and value is not None:
+                return ("console",)
             if value is current:  # which our own closures, pickled whole, refer to
                 return ("current",)
             if isinstance(value, Environment) and value.title:
@@ -132,10 +163,8 @@ def wrap(root: Any) -> Parcel:
         writer.dump(root)
         for value in queue:
             writer.dump(_state(value))
-    except (pickle.PicklingError, TypeError) as error:
-        raise SchemeError(
-            "run", f"the experiment can't be copied to its islands: {error}"
-        ) from None
+    except (pickle.PicklingError, TypeError, ValueError, RuntimeError) as error:
+        raise SchemeError("", f"the experiment can't be copied: {error}") from None
     return Parcel(heap.getvalue(), pickle.dumps([value for _, value in bulk.values()]))
 
 
@@ -154,6 +183,8 @@ def _state(value: Any) -> Any:
     if type(value) is Context:
         kept = {name: getattr(value, name) for name in _KEPT_BY_CONTEXT}
         return value.environment, value.pure, value.parameters, kept
+    if isinstance(value, Linked):
+        return value.__getstate__()
     return {name: getattr(value, name) for name in _slots(value)}
 
 
@@ -179,6 +210,11 @@ class _Reader(pickle.Unpickler):
                 return self.bulk[position]
             case ("current",):
                 return current
+            case "generator", module:
+                importlib.import_module(module)
+                return global_generators()[module]
+            case ("console",):
+                return OutputPort("stdout")
             case ("port",):
                 port = OutputPort("stdout")
                 port.is_open = False

@@ -1,4 +1,4 @@
-"""Where tasks run: in this process, or in local worker processes. Results don't depend on which."""
+"""Other processes to run tasks in, and when they are worth starting."""
 
 from __future__ import annotations
 
@@ -22,45 +22,20 @@ PATIENCE = 1.0  # seconds that a worker gets to hand in what it has, after Ctrl-
 MOST_DEATHS = 4
 
 Function = Callable[[Job, Any], Any]
-
-
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C, with the results that had come in; None for each of the others."""
-
-    def __init__(self, results: list[Any]) -> None:
-        super().__init__()
-        self.results = results
+Receiver = Callable[[int, Any], object]  # takes a task's position and its result
 
 
 class Workers:
-    """Runs a function of the job on each of some tasks. This one does so in turn, here."""
+    """None at all. The caller runs tasks itself for as long as workers aren't `wanted`."""
 
-    def __init__(self, job: Job) -> None:
-        self.job = job
+    wanted = False
 
-    def map(self, function: Function, tasks: Sequence[Any], rounds_left: float = 1) -> list[Any]:
-        """`rounds_left` says how many such calls to expect, this one included."""
-        results: list[Any] = [None] * len(tasks)
-        try:
-            self.fill(function, tasks, results, rounds_left)
-        except KeyboardInterrupt:
-            self.rescue(results)
-            raise Interrupted(results) from None
-        return results
+    def note(self, seconds: float, done: float, ahead: float) -> None:
+        """The caller took this long over `done` pieces of work, and expects `ahead` more."""
 
-    def fill(
-        self, function: Function, tasks: Sequence[Any], results: list[Any], rounds: float
-    ) -> None:
-        for position, task in enumerate(tasks):
-            self.run_here(function, task, results, position)
-
-    def run_here(self, function: Function, task: Any, results: list[Any], position: int) -> None:
-        results[position] = function(self.job, task)
-        if getattr(results[position], "cut", None) == "interrupted":
-            raise KeyboardInterrupt
-
-    def rescue(self, results: list[Any]) -> None:
-        pass
+    def map(self, function: Function, tasks: Sequence[Any], receive: Receiver) -> None:
+        """Run `function` on a copy of the job and each task, handing in results as they come."""
+        raise NotImplementedError
 
     def close(self) -> None:
         pass
@@ -70,49 +45,51 @@ class LocalWorkers(Workers):
     """With no `count`, there is one for each core, started once the work is seen to repay that."""
 
     def __init__(self, job: Job, count: int | None, tasks: int) -> None:
-        super().__init__(job)
         import loky
 
+        self.job = job
         self.count = min(count or loky.cpu_count(), tasks)
         self.wanted = count is not None
         self.pool: Any = None
         self.processes: list[Any] = []
-        self.pending: dict[futures.Future[Any], int] = {}
-        self.spent, self.done = 0.0, 0
+        self.spent, self.done = 0.0, 0.0
         self.costs: dict[int, float] = {}  # seconds that each task took last time
 
-    def fill(
-        self, function: Function, tasks: Sequence[Any], results: list[Any], rounds: float
-    ) -> None:
-        position = 0
-        while position < len(tasks) and not (self.wanted and self.count > 1):
-            start = time.perf_counter()
-            self.run_here(function, tasks[position], results, position)
-            position += 1
-            # The first task may have had to load the kernel, so it counts only if it was long.
-            elapsed = time.perf_counter() - start
-            self.spent += elapsed if self.done else max(0.0, elapsed - 1.0)
-            self.done += 1
-            ahead = self.spent / self.done * (len(tasks) * rounds - position)
-            self.wanted = self.spent > SECONDS_TO_JUDGE and ahead > WORTH_A_POOL
+    def note(self, seconds: float, done: float, ahead: float) -> None:
+        # The first task may have had to load the kernel, so it counts only if it was long.
+        self.spent += seconds if self.done else max(0.0, seconds - 1.0)
+        self.done += done
+        if self.count > 1 and self.spent > SECONDS_TO_JUDGE:
+            self.wanted |= self.spent / self.done * ahead > WORTH_A_POOL
+
+    def map(self, function: Function, tasks: Sequence[Any], receive: Receiver) -> None:
+        # The longest first, so that no worker is left idle while another finishes one.
+        waiting = dict.fromkeys(sorted(range(len(tasks)), key=lambda at: -self.costs.get(at, 0.0)))
+        pending: dict[futures.Future[Any], int] = {}
+
+        def hand_in(future: futures.Future[Any]) -> None:
+            position = pending.pop(future)
+            result, self.costs[position] = future.result()
+            del waiting[position]
+            receive(position, result)
+
         for _ in range(MOST_DEATHS):
             try:
-                waiting = [at for at in range(position, len(tasks)) if results[at] is None]
-                # The longest first, so that no worker is left idle while another finishes one.
-                waiting.sort(key=lambda at: -self.costs.get(at, 0.0))
-                self.pending = {self._submit(function, tasks[at]): at for at in waiting}
-                for future, at in self.pending.items():
-                    results[at], self.costs[at] = future.result()
-                    if getattr(results[at], "cut", None) == "interrupted":
-                        raise KeyboardInterrupt
+                pending = {self._submit(function, tasks[at]): at for at in waiting}
+                for future in futures.as_completed(pending):
+                    hand_in(future)
                 return
             except futures.BrokenExecutor:  # it stays broken once a worker has died
                 self.close()
+            except KeyboardInterrupt:
+                for future in self._stop(list(pending)):
+                    hand_in(future)
+                raise
         raise SchemeError("run", "worker processes keep dying; is the machine out of memory?")
 
     def _submit(self, function: Function, task: Any) -> futures.Future[Any]:
         if self.pool is not None:
-            return self.pool.submit(_work, function, self.job.portable(task))  # type: ignore[no-any-return]
+            return self.pool.submit(_work, function, task)  # type: ignore[no-any-return]
         import loky
 
         threads = dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"], "1")
@@ -127,18 +104,17 @@ class LocalWorkers(Workers):
             self.processes = [p for p in multiprocessing.active_children() if p not in before]
             _mask_interrupts(False)
 
-    def rescue(self, results: list[Any]) -> None:
+    def _stop(self, pending: list[futures.Future[Any]]) -> list[futures.Future[Any]]:
+        """Interrupt the workers, and give the tasks that they hand in soon enough."""
         for process in self.processes:
             with suppress(OSError):
                 os.kill(process.pid, signal.SIGINT)
-        with suppress(KeyboardInterrupt):
-            for future in futures.wait(self.pending, PATIENCE).done:
-                if not future.cancelled() and future.exception() is None:
-                    results[self.pending[future]], _ = future.result()
+        done = futures.wait(pending, PATIENCE).done
+        return [future for future in done if not future.cancelled() and future.exception() is None]
 
     def close(self) -> None:
         if self.pool is not None:
-            pool, self.pool, self.processes, self.pending = self.pool, None, [], {}
+            pool, self.pool, self.processes = self.pool, None, []
             pool.shutdown(kill_workers=True)
 
 
@@ -151,7 +127,7 @@ _JOBS: list[Job] = []  # in a worker, the one that it serves
 
 
 def _start(parcel: Parcel, parent: int) -> None:
-    stop, job = threading.Event(), Job(None, parcel)
+    stop, job = threading.Event(), Job(parcel)
     job.interrupted = stop.is_set
     _JOBS.append(job)
     signal.signal(signal.SIGINT, lambda *_: stop.set())
@@ -170,11 +146,13 @@ def _work(function: Function, task: Any) -> tuple[Any, float]:
     return function(_JOBS[0], task), time.perf_counter() - start
 
 
-def hire(
+def start_workers(
     job: Job, tasks: int, count: int | None, cluster: Any, notice: Callable[[str], None]
 ) -> Workers:
     if cluster is not None:
         from gp.colonies.cluster import ClusterWorkers
 
         return ClusterWorkers(job, cluster, notice)
-    return Workers(job) if count == 1 or tasks == 1 else LocalWorkers(job, count, tasks)
+    # A worker of someone else's pool may not have children, and the cores are taken anyway.
+    alone = count == 1 or tasks == 1 or multiprocessing.current_process().daemon
+    return Workers() if alone else LocalWorkers(job, count, tasks)

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from random import Random
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from gp import failures
 from gp.graph import Graph
 from gp.program import Program
+from sexpr.context import current
 from sexpr.errors import Place, SchemeError
+from sexpr.randomness import MASK, RandomSource
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -61,11 +65,37 @@ class Explanation(NamedTuple):
         return "\n".join([*lines, self.place.excerpt()] if self.place else lines)
 
 
+@contextmanager
+def judging(experiment: Experiment, random: RandomSource) -> Iterator[None]:
+    """Score programs: `program->procedure` knows the experiment, and random numbers are our own.
+
+    The user's handlers are set aside, so that they don't see every candidate's error.
+    """
+    context = current()
+    saved = context.judging, context.handlers, context.random, context.extensions.get("running")
+    context.judging, context.handlers, context.random = True, None, random
+    context.extensions["running"] = experiment
+    try:
+        yield
+    except SchemeError as error:
+        error.offered = False
+        raise
+    finally:
+        context.judging, context.handlers, context.random, context.extensions["running"] = saved
+
+
+def random_state(seed: int, position: int) -> int:
+    """Each evaluation has a stream of its own, so any one can be repeated alone."""
+    return RandomSource((seed + position) & MASK).word()
+
+
 class Fitness:
     floats = False  # programs' constants must be inexact
     has_cases = False  # there is an error for each case, for lexicase selection
     scalable = False  # linear scaling and fitted constants make sense
     needs_experiment = False  # for the order of its variables
+    relative = False  # a score depends on the island's memory, and not on the program alone
+    procedure: Any = None  # the user's own, if the measure has one
 
     def copy(self) -> Fitness:
         """Each experiment prepares a copy of its own."""
@@ -78,7 +108,7 @@ class Fitness:
         raise NotImplementedError
 
     def identity(self) -> list[Any]:
-        """All that the scores depend on, for a checkpoint's fingerprint."""
+        """What a checkpoint must agree on: words, and the table's arrays. Code is not part of it."""
         raise NotImplementedError
 
     def exchange(self, memories: list[Any], epoch: int) -> list[Any]:
@@ -93,19 +123,19 @@ class Fitness:
 class Scorer:
     repeatable = False  # a program always gets the same score, and scoring changes nothing
     exact = True  # `score` already gives what `confirm` would
-    gradual = False  # scores come one at a time, slowly enough to watch the clock between them
 
     def __init__(self, experiment: Experiment, graph: Graph) -> None:
         self.experiment = experiment
         self.graph = graph
         self.error: SchemeError | None = None  # the latest that a candidate raised
         self.exhausted = 0  # candidates that ran out of budget
+        self.failures: failures.Failures = {}
         self.memory: Any = None  # plain data that an island keeps from one generation to the next
+        self.random = RandomSource(0)  # what the user's code draws from
+        self.poll: Callable[[], object] = bool  # call it often: it raises when time is up
 
-    @property
-    def stateless(self) -> bool:
-        """Scoring leaves the user's variables alone, so islands need no copies of them."""
-        return self.repeatable
+    def load(self) -> None:
+        """Compile whatever scoring is sure to need."""
 
     def score(self, programs: list[Program], seed: int) -> Iterable[Score]:
         raise NotImplementedError
@@ -126,13 +156,20 @@ class Scorer:
         """Change members of a scored population in place. Gives the number of programs scored."""
         return 0
 
-    def case_errors(self, programs: list[Program], scores: Sequence[Score]) -> NDArray[Any]:
+    def case_errors(
+        self, programs: list[Program], scores: Sequence[Score], random: Random
+    ) -> NDArray[Any]:
+        """For lexicase: a row for each program, over the cases that `sample_cases` gives."""
         raise NotImplementedError
 
     def explain(self) -> Explanation:
         raise NotImplementedError
 
     def failed(self, error: SchemeError) -> Score:
+        """A candidate's failure. A mistake in the user's own code is raised again."""
+        if error.is_mistake:
+            raise error
         self.error = error
+        failures.note(self.failures, error)
         self.exhausted += error.kind == "limit"
         return FAILED

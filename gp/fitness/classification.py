@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from random import Random
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gp.fitness.base import FAILED, Fitness, Score, Scorer
-from gp.fitness.regression import MOST_CASES
 from gp.fitness.rows import Floats, RowScorer, gather
 from gp.graph import Graph
 from gp.program import BOOLEAN, Program
@@ -52,7 +52,7 @@ class Classification(Fitness):
         return _ClassScorer(self, experiment, graph)
 
     def identity(self) -> list[Any]:
-        return ["classification", self.codes, *self.data]
+        return ["classification", *self.data]
 
 
 class _ClassScorer(RowScorer):
@@ -91,8 +91,7 @@ class _ClassScorer(RowScorer):
     def plain(self, program: Program, seed: int) -> Score:
         return next(self._scores(self.outputs(program, seed)[None, :]))
 
-    def case_errors(self, programs: list[Program], scores: Sequence[Score]) -> Floats:
-        rows = np.unique(np.linspace(0, len(self.data.targets) - 1, MOST_CASES).astype(int))
-        errors = np.vstack([self._wrong(values)[:, rows] for values in self.batches(programs)])
-        errors[[score is FAILED for score in scores]] = np.inf
-        return errors
+    def case_errors(
+        self, programs: list[Program], scores: Sequence[Score], random: Random
+    ) -> Floats:
+        return self.errors_by_row(self._wrong, programs, scores, random)

@@ -5,21 +5,29 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from random import Random
 from typing import TYPE_CHECKING, Any
 
-from gp.fitness.base import FAILED, Explanation, Fitness, Score, Scorer, of_error
+from gp.fitness.base import (
+    FAILED,
+    Explanation,
+    Fitness,
+    Score,
+    Scorer,
+    judging,
+    of_error,
+    random_state,
+)
 from gp.graph import Graph
 from gp.native.lowering import Unsupported
 from gp.program import Program
+from gp.selection import sample_cases
 from sexpr.arithmetic import inexact, is_number
 from sexpr.compiler import template_of
-from sexpr.context import current
 from sexpr.data import NIL, Value, Vector, unfold
 from sexpr.diagnosis import diagnose
 from sexpr.errors import SchemeError
 from sexpr.printer import brief
-from sexpr.randomness import MASK, RandomSource
 from sexpr.runtime import invoke
 
 if TYPE_CHECKING:
@@ -29,30 +37,6 @@ if TYPE_CHECKING:
     from gp.native.simulation.simulator import Simulator
 
 HIT = 0.01  # Koza's: a case is a hit when its error is at most this
-
-
-@contextmanager
-def judging(experiment: Experiment) -> Iterator[None]:
-    """Score programs: `program->procedure` knows the experiment, and random numbers are our own.
-
-    The user's handlers are set aside, so that they don't see every candidate's error.
-    """
-    context = current()
-    saved = context.judging, context.handlers, context.random, context.extensions.get("running")
-    context.judging, context.handlers, context.random = True, None, RandomSource(0)
-    context.extensions["running"] = experiment
-    try:
-        yield
-    except SchemeError as error:
-        error.offered = False
-        raise
-    finally:
-        context.judging, context.handlers, context.random, context.extensions["running"] = saved
-
-
-def random_state(seed: int, position: int) -> int:
-    """Each evaluation has a stream of its own, so any one can be repeated alone."""
-    return RandomSource((seed + position) & MASK).word()
 
 
 class Judge(Fitness):
@@ -67,7 +51,7 @@ class Judge(Fitness):
         return _JudgeScorer(self, experiment, graph)
 
     def identity(self) -> list[Any]:
-        return [self.mode, self.procedure]
+        return [self.mode]
 
     def interpret(self, result: Value) -> Score:
         if type(result) is int and self.mode == "maximize":
@@ -96,8 +80,6 @@ class Judge(Fitness):
 
 
 class _JudgeScorer(Scorer):
-    gradual = True
-
     def __init__(self, judge: Judge, experiment: Experiment, graph: Graph) -> None:
         super().__init__(experiment, graph)
         self.judge = judge
@@ -126,6 +108,7 @@ class _JudgeScorer(Scorer):
                 for result in simulator.run(programs, position, seed):
                     position += 1
                     yield FAILED if result is None else self.judge.interpret(result)
+                    self.poll()
             if position < len(programs):  # the simulator, if there is one, has handed this one over
                 start = time.perf_counter()
                 score = self.plain(programs[position], random_state(seed, position))
@@ -133,10 +116,11 @@ class _JudgeScorer(Scorer):
                     simulator.note_plain(time.perf_counter() - start)
                 position += 1
                 yield score
+                self.poll()
 
     def plain(self, program: Program, seed: int) -> Score:
-        with judging(self.experiment):
-            current().random.state = seed
+        self.random.state = seed
+        with judging(self.experiment, self.random):
             try:
                 return self.judge.interpret(invoke(self.judge.procedure, program.datum))
             except Exception as caught:
@@ -146,11 +130,18 @@ class _JudgeScorer(Scorer):
             error.add_note(f"while scoring {brief(program.datum)}")
             raise error
 
-    def case_errors(self, programs: list[Program], scores: Sequence[Score]) -> NDArray[Any]:
+    def case_errors(
+        self, programs: list[Program], scores: Sequence[Score], random: Random
+    ) -> NDArray[Any]:
         import numpy as np
 
         counts = {len(score.errors) for score in scores if score.errors}
         if len(counts) != 1:
             raise self.judge.mistake("the same number of errors for each program", max(counts))
-        failure = [math.inf] * counts.pop()
-        return np.array([score.errors or failure for score in scores])
+        count = counts.pop()
+        cases = sample_cases(count, len(programs), random)
+        errors = np.full((len(programs), len(cases)), np.inf)
+        for row, score in zip(errors, scores, strict=True):
+            if score.errors:
+                row[:] = score.errors if len(cases) == count else [score.errors[c] for c in cases]
+        return errors

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from gp.formulas.differences import DifferenceTuner
 
 METRICS = ("sae", "mae", "mse", "rmse")
-MOST_CASES = 2000  # lexicase looks at this many rows at most, evenly spaced
+VALUES_BETWEEN_POLLS = 400_000_000  # rows times programs: about half a second of the kernel
 TUNED_SHARE = 0.02  # of each generation has its constants fitted
 TUNING_ROWS = 2000
 
@@ -131,11 +131,16 @@ class _RegressionScorer(RowScorer):
 
     def score(self, programs: list[Program], seed: int) -> Iterator[Score]:
         if self.explanation.path == "kernel" and not self.scaled:
-            sums = self.vectorised.errors(programs, *self._padded, self.squared)
-            new, errors = tuple.__new__, self._finish(sums)  # twice as quick as calling Score
-            yield from [
-                new(Score, (e, 1 / (1 + e), None, None)) if e < math.inf else FAILED for e in errors
-            ]
+            size = max(1, VALUES_BETWEEN_POLLS // len(self.data.targets))
+            new = tuple.__new__  # twice as quick as calling Score
+            for start in range(0, len(programs), size):
+                self.poll()
+                batch = programs[start : start + size]
+                errors = self._finish(self.vectorised.errors(batch, *self._padded, self.squared))
+                yield from [
+                    new(Score, (e, 1 / (1 + e), None, None)) if e < math.inf else FAILED
+                    for e in errors
+                ]
             return
         for values in self.batches(programs, seed):
             values = self._scale(values)
@@ -185,7 +190,10 @@ class _RegressionScorer(RowScorer):
         better = [at for at in better if any(n.op.kind == "constant" for n in nodes(programs[at]))]
         count = min(len(better), math.ceil(TUNED_SHARE * len(programs)))
         chosen = list(dict.fromkeys(better[:1] + random.sample(better, count)))
-        tuned = [tuner.tune(programs[at], scaled=self.scaled) for at in chosen]
+        tuned = []
+        for at in chosen:
+            self.poll()
+            tuned.append(tuner.tune(programs[at], scaled=self.scaled))
         for at, program, score in zip(
             chosen, tuned, self.score(tuned, 0) if tuned else (), strict=True
         ):
@@ -193,11 +201,7 @@ class _RegressionScorer(RowScorer):
                 programs[at], scores[at] = program, score
         return len(tuned)
 
-    def case_errors(self, programs: list[Program], scores: Sequence[Score]) -> Floats:
-        rows = np.unique(np.linspace(0, len(self.data.targets) - 1, MOST_CASES).astype(int))
-        with np.errstate(all="ignore"):
-            errors = np.vstack(
-                [self._gaps(self._scale(v))[:, rows] for v in self.batches(programs)]
-            )
-        errors[[score is FAILED for score in scores]] = np.inf
-        return errors
+    def case_errors(
+        self, programs: list[Program], scores: Sequence[Score], random: Random
+    ) -> Floats:
+        return self.errors_by_row(lambda v: self._gaps(self._scale(v)), programs, scores, random)

@@ -5,24 +5,25 @@ The choice depends on the experiment alone: never on the machine, the clock or t
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from random import Random
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gp.fitness.base import Explanation, Scorer
-from gp.fitness.procedures import judging, random_state
+from gp.fitness.base import FAILED, Explanation, Score, Scorer, judging, random_state
 from gp.graph import Graph
 from gp.host import host
+from gp.initialisation import Nursery
 from gp.native.algebras import Calculator
 from gp.native.arrays import ARRAYS
 from gp.native.lowering import Cookbook, Unsupported
 from gp.primitives import ClauseError
 from gp.program import BOOLEAN, NUMBER, Program
+from gp.selection import sample_cases
 from gp.tables import Table, TableError
 from sexpr.arithmetic import inexact, is_number
-from sexpr.context import current
 from sexpr.data import Value, boolean
 from sexpr.errors import SchemeError
 from sexpr.runtime import invoke
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 Floats = NDArray[np.float64]
 TINY = 10_000  # rows times population: up to this, NumPy finishes before numba has loaded
 BATCH = 4_000_000  # values held at once
+MOST_CASES = 2000  # rows that lexicase looks at in one generation
 
 
 class Data(NamedTuple):
@@ -70,9 +72,13 @@ def gather(
     empty = np.isnan(data.inputs).any(axis=0) | np.isnan(targets) | np.isnan(heaviness)
     if empty.any():
         first = table.line(int(empty.argmax()))
-        host().notice(
-            f"{table.source}: left out {empty.sum():,} rows with empty cells, from line {first}"
+        names = [name.name for name in experiment.primitives.variables]
+        gaps = zip(
+            [*names, "the target", "the weights"], [*columns, targets, heaviness], strict=True
         )
+        where = ", ".join(name for name, values in gaps if np.isnan(values).any())
+        left_out = f"left out {empty.sum():,} rows with empty cells in {where}, from line {first}"
+        host().notice(f"{table.source}: {left_out}")
     kept = ~empty & (heaviness > 0)
     if not kept.any():
         raise ClauseError("fitness", "the table has no complete rows")
@@ -94,7 +100,6 @@ class RowScorer(Scorer):
             self.accept(cookbook)
         except Unsupported as refusal:
             self.explanation = Explanation("plain", refusal.reason, refusal.place)
-            self.gradual = True
             return
         columns = zip(primitives.variables, data.inputs, strict=True)
         inputs = {name: x != 0 if name in self.truths else x for name, x in columns}
@@ -114,6 +119,12 @@ class RowScorer(Scorer):
 
     def explain(self) -> Explanation:
         return self.explanation
+
+    def load(self) -> None:
+        if self.explanation.path == "kernel":
+            self.vectorised.values(
+                [Nursery(self.experiment.primitives, Random(0)).program(0, 0, 1)]
+            )
 
     @property
     def vectorised(self) -> Vectorised:
@@ -141,8 +152,8 @@ class RowScorer(Scorer):
             with np.errstate(all="ignore"):
                 return np.broadcast_to(np.asarray(self.calculator.value(program), float), rows)
         names = self.experiment.primitives.variables
-        with judging(self.experiment):
-            current().random.state = seed
+        self.random.state = seed
+        with judging(self.experiment, self.random):
             try:
                 procedure = self.experiment.callables.procedure(program)
                 values = []
@@ -162,6 +173,7 @@ class RowScorer(Scorer):
         rows = len(self.data.targets)
         size = max(1, BATCH // rows) if self.calculator else 1
         for start in range(0, len(programs), size):
+            self.poll()
             batch = programs[start : start + size]
             if self.explanation.path == "kernel":
                 yield self.vectorised.values(batch)
@@ -173,3 +185,20 @@ class RowScorer(Scorer):
                 yield matrix
             else:
                 yield np.array([self.outputs(p, random_state(seed, start)) for p in batch])
+
+    def errors_by_row(
+        self,
+        errors_of: Callable[[Floats], Floats],
+        programs: list[Program],
+        scores: Sequence[Score],
+        random: Random,
+    ) -> Floats:
+        """`case_errors`, given the errors of a batch of values."""
+        rows = sample_cases(len(self.data.targets), len(programs), random, MOST_CASES)
+        errors, done = np.empty((len(programs), len(rows))), 0
+        with np.errstate(all="ignore"):
+            for values in self.batches(programs, random.getrandbits(64)):
+                errors[done : done + len(values)] = errors_of(values)[:, rows]
+                done += len(values)
+        errors[[score is FAILED for score in scores]] = np.inf
+        return errors

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Iterator, Sequence
+from random import Random
 from typing import TYPE_CHECKING, Any
 
-from gp.fitness.base import FAILED, Explanation, Fitness, Score, Scorer
-from gp.fitness.procedures import judging, random_state
+from gp.fitness.base import FAILED, Explanation, Fitness, Score, Scorer, judging, random_state
 from gp.graph import Graph
 from gp.native.algebras import BITS, Bindings, Calculator
 from gp.native.lowering import Cookbook, Unsupported
 from gp.primitives import Adf, ClauseError
 from gp.program import BOOLEAN, Program
-from sexpr.context import current
+from gp.selection import sample_cases
 from sexpr.data import FALSE, Value, boolean
 from sexpr.errors import SchemeError
 from sexpr.runtime import accepts, arity_text, invoke
@@ -23,7 +24,10 @@ if TYPE_CHECKING:
     from gp.experiments import Experiment
 
 MOST_VARIABLES = 20
+MOST_CASES = 4096  # that lexicase looks at in one generation
 WIDEST_TABULATED_ADF = 5
+WIDEST_SHARED = 14  # with more variables, a table for every subtree would take gigabytes
+BATCH = 2000  # programs between two looks at the clock
 
 
 def patterns(count: int) -> list[int]:
@@ -58,7 +62,7 @@ class TruthTable(Fitness):
         return _BitScorer(self.wanted, experiment, graph)
 
     def identity(self) -> list[Any]:
-        return ["truth-table", self.wanted]
+        return ["truth-table", hashlib.sha256(hex(self.wanted).encode()).hexdigest()[:16]]
 
 
 def _looked_up(table: int, values: Sequence[int]) -> int:
@@ -100,10 +104,7 @@ class _BitScorer(Scorer):
             ):
                 raise Unsupported("programs compute with numbers")
         except Unsupported as refusal:
-            self.explanation, self.gradual = (
-                Explanation("plain", refusal.reason, refusal.place),
-                True,
-            )
+            self.explanation = Explanation("plain", refusal.reason, refusal.place)
             return
         inputs = dict(zip(names, patterns(self.count), strict=True))
         self.calculator, self.repeatable = _BitCalculator(cookbook, BITS, inputs), True
@@ -120,8 +121,8 @@ class _BitScorer(Scorer):
         return self.known[wrong]
 
     def _table(self, program: Program, seed: int) -> int | None:
-        with judging(self.experiment):
-            current().random.state = seed
+        self.random.state = seed
+        with judging(self.experiment, self.random):
             try:
                 return tabulate(self.experiment.callables.procedure(program), self.count)
             except SchemeError as error:
@@ -129,11 +130,19 @@ class _BitScorer(Scorer):
                 return None
 
     def _tables(self, programs: list[Program], seed: int) -> Iterator[int | None]:
-        if self.calculator is None:
-            return (self._table(p, random_state(seed, at)) for at, p in enumerate(programs))
-        if self.count > 14:  # remembering a table for every subtree would take gigabytes
-            return map(self.calculator.value, programs)
-        return iter(self.calculator.shared_values(programs, self.graph))
+        if self.calculator is not None and self.count <= WIDEST_SHARED:
+            for start in range(0, len(programs), BATCH):
+                self.poll()
+                yield from self.calculator.shared_values(
+                    programs[start : start + BATCH], self.graph
+                )
+            return
+        for position, program in enumerate(programs):
+            self.poll()
+            if self.calculator is None:
+                yield self._table(program, random_state(seed, position))
+            else:
+                yield self.calculator.value(program)
 
     def score(self, programs: list[Program], seed: int) -> Iterator[Score]:
         return map(self._score, self._tables(programs, seed))
@@ -141,16 +150,18 @@ class _BitScorer(Scorer):
     def plain(self, program: Program, seed: int) -> Score:
         return self._score(self._table(program, seed))
 
-    def case_errors(self, programs: list[Program], scores: Sequence[Score]) -> NDArray[Any]:
+    def case_errors(
+        self, programs: list[Program], scores: Sequence[Score], random: Random
+    ) -> NDArray[Any]:
         import numpy as np
 
-        width, tables = (self.cases + 7) // 8, list(self._tables(programs, 0))
-        wrong = [
-            (((table or 0) ^ self.wanted) & self.mask).to_bytes(width, "little") for table in tables
-        ]
-        octets = np.frombuffer(b"".join(wrong), np.uint8).reshape(len(programs), width)
-        errors = np.unpackbits(octets, axis=1, count=self.cases, bitorder="little").astype(
-            np.float16
-        )
+        cases = np.array(sample_cases(self.cases, len(programs), random, MOST_CASES))
+        octets, bits = cases // 8, (cases % 8).astype(np.uint8)
+        errors = np.empty((len(programs), len(cases)))
+        for row, table in zip(errors, self._tables(programs, random.getrandbits(64)), strict=True):
+            wrong = (((table or 0) ^ self.wanted) & self.mask).to_bytes(
+                self.cases // 8 + 1, "little"
+            )
+            row[:] = np.frombuffer(wrong, np.uint8)[octets] >> bits & 1
         errors[[score is FAILED for score in scores]] = np.inf
         return errors

@@ -24,9 +24,9 @@ from sexpr.registry import BUILTINS
 
 
 class FormulaSearch(Fitness):
-    floats = True
+    floats = relative = True
 
-    def __init__(self, data: Data, box: Sequence[Interval], loss: str, whole: Any = ()) -> None:
+    def __init__(self, data: Data, box: Sequence[Interval], loss: str, whole: str = "") -> None:
         self.data = data
         self.box = box
         self.loss = loss

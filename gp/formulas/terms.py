@@ -135,6 +135,11 @@ class TermScorer(RowScorer):
             changes = self._appraise(programs).tolist()
         return (Score(change, 0.0) if change < math.inf else UNFIT for change in changes)
 
+    def plain(self, program: Program, seed: int) -> Score:
+        """A term has no score apart from a sum. Its values show whether the functions have changed."""
+        summary = float(np.nansum(2 + np.arctan(self.outputs(program))))
+        return Score(summary, summary)
+
     def _bare(self, term: Program) -> Program:
         return term.args[0] if term.op is self.shop.logarithm else term
 

@@ -24,7 +24,8 @@ from gp.program import (
     tree_ref,
 )
 from gp.protected import gp_builtin
-from gp.scheme.operators import RANDOM, members_of, score_of, variation_for
+from gp.randomness import RANDOM
+from gp.scheme.operators import members_of, score_of, variation_for
 from gp.scheme.procedures import final_population
 from gp.scoring import fitness_of, improvised
 from gp.settings import Parameters, Termination
@@ -158,7 +159,7 @@ def _probability(value: Value) -> float:
 def _breed(population: Value, probability: Value) -> Value:
     members, scores = members_of(population)
     variation, programs = variation_for([member.car for member in members], bias=None)
-    choose = selection.roulette([inexact(score.fitness) for score in scores], RANDOM)
+    choose = selection.roulette([selection.as_float(score.fitness) for score in scores], RANDOM)
     crossings = min(int(len(members) * _probability(probability)), len(members) - 1)
     elite = members[min(range(len(members)), key=lambda position: scores[position].loss)]
     copies = [members[choose()] for _ in range(len(members) - 1 - crossings)]
@@ -181,6 +182,9 @@ class _ShowingBest(Observer):
 
     def __init__(self, primitives: PrimitiveSet) -> None:
         self.primitives = primitives
+
+    def notice(self, text: str) -> None:
+        host().notice(text)
 
     def progressed(self, progress: Progress) -> None:
         island = progress.colonies[0].island(self.primitives)

@@ -2,10 +2,13 @@
 
 Its clauses are taken apart when it is expanded, and the expressions in them are evaluated where it
 stands. A shape's macro is compiled there too, over thunks, so it keeps the variables it can see.
+If a procedure or macro that it names is redefined at the top level, the experiment is made again.
 """
 
 from __future__ import annotations
 
+import dataclasses
+import operator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -18,14 +21,27 @@ from gp.protected import GP, gp_builtin
 from gp.scoring import fitness_of
 from sexpr import core
 from sexpr.arithmetic import Ratio, inexact
+from sexpr.compiler import compile_procedure
 from sexpr.context import current
 from sexpr.data import FALSE, NIL, TRUE, Opaque, Pair, Symbol, Value, unfold
-from sexpr.environment import Global, Syntax, is_identifier, resolve, strip, symbol_of
+from sexpr.environment import (
+    Environment,
+    Global,
+    Scope,
+    Syntax,
+    is_identifier,
+    resolve,
+    strip,
+    symbol_of,
+)
 from sexpr.errors import Place, SchemeError
 from sexpr.expander import Located, Use, expand_shape, special
-from sexpr.printer import write
+from sexpr.printer import display, write
+from sexpr.registry import builtin_of
+from sexpr.runtime import invoke
 
 CLAUSES = ("terminals", "functions", "fitness", "parameters", "termination", "returns", "adfs")
+_MEASURES = ("minimize", "case-errors", "truth-table")
 _WORDS = {"koza", "lexicographic", *settings.METHODS, *settings.SELECTIONS, *settings.TOPOLOGIES}
 
 
@@ -38,6 +54,7 @@ class Entry(NamedTuple):
     operands: tuple[str, ...] = ()
     result: str = ANY
     macro: Syntax | None = None
+    home: Environment | None = None  # where the name of a call was found, unless it is local
 
 
 @dataclass
@@ -46,6 +63,7 @@ class Plan(Opaque):
     places: dict[tuple[str, str], Place | None] = field(default_factory=dict)
     result: str = ANY
     adfs: list[Adf] = field(default_factory=list)
+    variables: dict[int, Global] = field(default_factory=dict)  # the slots that are just names
 
 
 def _word(datum: Value) -> str:
@@ -72,6 +90,8 @@ class _Reader:
         return parts
 
     def slot(self, expression: core.Core) -> int:
+        if isinstance(expression, core.GlobalReference):
+            self.plan.variables[len(self.expressions)] = expression.variable
         self.expressions.append(expression)
         return len(self.expressions) - 1
 
@@ -118,8 +138,12 @@ class _Reader:
                     Entry("constant", None, self.slots([operand]), result=kinds[-1])
                 )
         binding, name = resolve(head[0], self.use.scope), symbol_of(head[0])
+        top = self.use.scope.top if isinstance(self.use.scope, Scope) else self.use.scope
+        entry = Entry("call", name, [], tuple(kinds), result)
+        if top.find(name) is binding:
+            entry = entry._replace(home=top)
         if not isinstance(binding, Syntax):
-            self.plan.entries.append(Entry("call", name, self.slots([head]), tuple(kinds), result))
+            self.plan.entries.append(entry._replace(slots=self.slots([head])))
             return
         try:
             lazy = expand_shape(head[0], len(kinds), self.use.scope, strict=True)
@@ -128,7 +152,7 @@ class _Reader:
                 f"{name} can't be used with {len(kinds)} operands, as in", item
             ) from None
         slots = [self.slot(lazy)] if lazy else []
-        self.plan.entries.append(Entry("call", name, slots, tuple(kinds), result, binding))
+        self.plan.entries.append(entry._replace(slots=slots, macro=binding))
 
     def setting(self, item: Located) -> None:
         (name, _), *values = self.parts(item, "(name value)")
@@ -138,10 +162,22 @@ class _Reader:
         for value in values:
             binding = resolve(value[0], self.use.scope) if _word(value[0]) in _WORDS else None
             bare = isinstance(binding, Global) and not hasattr(binding, "value")
+            bare |= _word(name) == "disposable" and is_identifier(value[0])
             slots.append(
                 self.slot(core.Constant(symbol_of(value[0])) if bare else self.use.expand(value))
             )
         self.plan.entries.append(Entry(self.clause, _word(name), slots))
+
+    def fitness(self, item: Located) -> None:
+        """In `(minimize cost)` and its like, `cost` gets a slot of its own, so it can be redefined."""
+        expression = self.use.expand(item)
+        parts = [expression]
+        match expression:
+            case core.Call(core.GlobalReference(maker), [core.GlobalReference()]):
+                info = builtin_of(getattr(maker, "value", None))
+                if info is not None and info.name in _MEASURES:
+                    parts = core.children(expression)
+        self.plan.entries.append(Entry("fitness", None, [self.slot(part) for part in parts]))
 
     def adf(self, item: Located) -> None:
         parts, result = self.parts(item, "(name parameter ...)"), ANY
@@ -167,7 +203,7 @@ class _Reader:
             if self.clause in ("fitness", "returns") and len(items) != 1:
                 raise self.refuse("expected one value in", (clause, place))
             if self.clause == "fitness":
-                self.plan.entries.append(Entry("fitness", None, self.slots(items)))
+                self.fitness(items[0])
             elif self.clause == "returns":
                 self.plan.result = write(strip(items[0][0]))
             else:
@@ -197,6 +233,8 @@ def _setting(name: str, values: list[Value]) -> Any:
 
     if name == "start_with":
         return tuple(values)
+    if name == "disposable":
+        return tuple(map(display, values))
     if name == "variation":
         return (tuple(map(plain, values)),)
     if name == "depth" and len(values) == 1:
@@ -213,13 +251,60 @@ def _primitive(entry: Entry, values: list[Value]) -> Primitive:
         case "random":
             return declarations.random_constant(entry.name, values, entry.result)
     lazy = values[0] if entry.macro and values else None
-    return declarations.function(
+    primitive = declarations.function(
         entry.name, entry.macro or values[0], entry.operands, entry.result, lazy
     )
+    variable = entry.home and entry.home.find(entry.name)
+    if isinstance(variable, Global) and not builtin_of(primitive.binding):
+        primitive.variable = variable
+    return primitive
+
+
+def _as_defined_now(plan: Plan, values: list[Value]) -> tuple[Plan, list[Value]]:
+    """Other values stay as they were computed: only procedures and macros are looked up again."""
+    entries, values = [], list(values)
+    for slot, variable in plan.variables.items():
+        if callable(values[slot]):
+            values[slot] = variable.value
+    for entry in plan.entries:
+        binding = entry.home and entry.home.find(entry.name)
+        if isinstance(binding, Global) and hasattr(binding, "value"):
+            if entry.macro or values[entry.slots[0]] is not binding.value:
+                entry = entry._replace(slots=[len(values)], macro=None)
+                values.append(binding.value)
+        elif entry.home and isinstance(binding, Syntax) and binding is not entry.macro:
+            lazy = expand_shape(entry.name, len(entry.operands), entry.home, strict=True)
+            entry = entry._replace(slots=[len(values)] if lazy else [], macro=binding)
+            values.append(lazy and compile_procedure(lazy))
+        entries.append(entry)
+    return dataclasses.replace(plan, entries=entries), values
+
+
+class _Remaker:
+    """Gives an experiment as its names now define it; None while that is the original."""
+
+    def __init__(self, plan: Plan, values: list[Value]) -> None:
+        self.plan = plan
+        self.values = values
+        self.latest: Experiment | None = None
+
+    def __call__(self) -> Experiment | None:
+        plan, values = _as_defined_now(self.plan, self.values)
+        if plan.entries != self.plan.entries or not all(map(operator.is_, values, self.values)):
+            self.latest = _make(plan, values)
+            self.latest.remade = self
+            self.plan, self.values = plan, values
+        return self.latest
 
 
 @gp_builtin("%experiment")
 def _build(plan: Plan, *values: Value) -> Experiment:
+    experiment = _make(plan, list(values))
+    experiment.remade = _Remaker(plan, list(values))
+    return experiment
+
+
+def _make(plan: Plan, values: list[Value]) -> Experiment:
     primitives: list[Primitive] = []
     given: dict[str, dict[str, Any]] = {"parameters": {}, "termination": {}}
     try:
@@ -227,7 +312,7 @@ def _build(plan: Plan, *values: Value) -> Experiment:
             own = [values[slot] for slot in entry.slots]
             if entry.kind == "fitness":
                 try:
-                    fitness = fitness_of(own[0])
+                    fitness = fitness_of(invoke(*own) if len(own) > 1 else own[0])
                 except SchemeError as error:
                     raise ClauseError("fitness", str(error)) from None
             elif entry.kind not in given:

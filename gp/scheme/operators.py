@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from random import Random
-from typing import Any
 
 from gp import selection
 from gp.declarations import infer
@@ -13,6 +12,7 @@ from gp.fitness.base import FAILED, Score
 from gp.initialisation import Nursery
 from gp.program import Program, loose
 from gp.protected import gp_builtin
+from gp.randomness import RANDOM
 from gp.scheme.procedures import experiment_of
 from gp.scoring import running
 from gp.settings import Parameters
@@ -25,36 +25,13 @@ from sexpr.errors import elements, expected
 from sexpr.runtime import invoke
 
 
-class SchemeRandom(Random):
-    """Python's methods over the interpreter's random source, so that one seed governs both."""
-
-    def seed(self, *_: Any, **__: Any) -> None:
-        pass
-
-    def random(self) -> float:
-        return current().random.real()
-
-    def getrandbits(self, k: int, /) -> int:
-        return current().random.integer(1 << k)
-
-
-RANDOM = SchemeRandom()
-
-
 def variation_for(
     data: list[Value], value: Value = None, bias: float | None = Parameters.function_bias
 ) -> tuple[Variation, list[Program]]:
     """An experiment's operators; with none, and outside a run, those of the programs' own parts."""
     experiment = running() if value is None else experiment_of(value)
     if experiment is not None:
-        primitives, settings = experiment.primitives, experiment.parameters
-        limits = (
-            experiment.max_size,
-            experiment.max_depth,
-            settings.function_bias,
-            settings.attempts,
-        )
-        return Variation(primitives, RANDOM, *limits), [primitives.parse(datum) for datum in data]
+        return experiment.variation(RANDOM), [experiment.primitives.parse(datum) for datum in data]
     primitives, programs = infer(data, current().environment)
     size = max(Parameters.max_size, *[program.size for program in programs])
     depth = max(Parameters.max_depth, *[program.depth for program in programs])
@@ -117,7 +94,7 @@ def _proportionate(name: str, method: Callable[[list[float], Random], selection.
     @gp_builtin(name)
     def select(population: Value) -> Value:
         members, scores = members_of(population)
-        return members[method([inexact(score.fitness) for score in scores], RANDOM)()]
+        return members[method([selection.as_float(score.fitness) for score in scores], RANDOM)()]
 
 
 _proportionate("roulette-selection", selection.roulette)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, TypeVar
 
-from gp import drawing, notation, runs, scoring, trials
+from gp import drawing, notation, runs, scoring, studies, trials
 from gp.evolution import Row
 from gp.experiments import Experiment
 from gp.files import write_atomically
@@ -15,7 +15,7 @@ from gp.graph import Graph
 from gp.host import host
 from gp.program import loose
 from gp.protected import gp_builtin
-from gp.results import Result
+from gp.results import Result, write_history
 from sexpr.budget import Budget
 from sexpr.builtins.checks import natural, procedure
 from sexpr.builtins.ports import output
@@ -37,7 +37,7 @@ def checked(value: Value, kind: type[T]) -> T:
 
 
 def experiment_of(value: Value) -> Experiment:
-    return checked(getattr(value, "experiment", value), Experiment)
+    return checked(getattr(value, "experiment", value), Experiment).up_to_date()
 
 
 def _or_false(value: Any) -> Value:
@@ -45,7 +45,7 @@ def _or_false(value: Any) -> Value:
 
 
 gp_builtin("experiment?")(lambda value: boolean(isinstance(value, Experiment)))
-gp_builtin("run")(lambda experiment: runs.run(checked(experiment, Experiment), host()))
+gp_builtin("run")(lambda experiment: runs.run(checked(experiment, Experiment).up_to_date(), host()))
 gp_builtin("best-program")(lambda result: checked(result, Result).champion.program.datum)
 gp_builtin("best-fitness")(lambda result: checked(result, Result).best_fitness)
 gp_builtin("best-hits")(lambda result: _or_false(checked(result, Result).champion.score.hits))
@@ -74,7 +74,7 @@ def _history(result: Value, column: Value = None) -> Value:
 
 @gp_builtin("write-history")
 def _write_history(result: Value, path: Value) -> Value:
-    checked(result, Result).write_history(path.text)
+    write_history(checked(result, Result).history, path.text)
     return VOID
 
 
@@ -117,7 +117,7 @@ def _judge(value: Value) -> Value:
 def _run_many(experiment: Value, count: Value) -> Value:
     if natural(count) == 0:
         raise expected("at least one run", count)
-    return trials.run_many(checked(experiment, Experiment), count, host())
+    return studies.run_many(checked(experiment, Experiment).up_to_date(), count, host())
 
 
 gp_builtin("success-rate")(lambda many: checked(many, trials.Trials).success_rate)

@@ -1,18 +1,21 @@
 """One answer on any workers, through crashes, and on a cluster."""
 
 import errno
+import json
 import os
 import signal
 import socket
 import subprocess
 import sys
 import time
+import zlib
 from pathlib import Path
 
 import psutil
 import pytest
 
-from gp.colonies import checkpoints, cluster, transport
+import gp
+from gp.colonies import cluster, transport
 from gp.colonies.migration import migrate
 from gp.host import Observer
 from gp.protected import GP
@@ -42,7 +45,8 @@ TANGLE = """
 
 
 def answer(generations=9, topology="ring", **host):
-    return scheme(TANGLE, **host).eval(f"(outcome (evolve-for {generations} '{topology}))")
+    text = f"{TANGLE} (define said (outcome (evolve-for {generations} '{topology})))"
+    return scheme(text, **host)["said"]
 
 
 @pytest.mark.parametrize(("workers", "topology"), [(2, "ring"), (4, "random"), (3, "full")])
@@ -63,7 +67,7 @@ def test_the_kernel_gives_one_answer_on_any_workers_even_if_they_start_late(monk
     assert one == two == late
 
 
-def test_islands_leave_the_users_variables_alone_and_report_errors_with_their_place():
+def test_islands_leave_scratch_variables_alone_and_report_errors_with_their_place():
     run = scheme(TANGLE + "(evolve-for 2 'ring)", workers=1)
     assert run.eval("(tick!)") == 1
     assert failure(TANGLE + "(set! goals 5) (evolve-for 2 'ring)", workers=2).startswith(
@@ -116,12 +120,13 @@ def test_format_1_still_opens(tmp_path):
 @pytest.mark.parametrize(
     ("change", "spoil", "message"),
     [
-        (("(make-goal 3)", "(make-goal 4)"), bytes, "other fitness or data"),
-        (("(odd? (tick!))", "(even? (tick!))"), bytes, "other primitives"),
-        (("(max-size 30)", "(max-size 31)"), bytes, "other parameters"),
+        (("(make-goal 3)", "(make-goal 4)"), bytes, "would now score differently"),
+        (("(odd? (tick!))", "(even? (tick!))"), bytes, "would now score differently"),
+        (("(* _ _)", "(- _ _)"), bytes, "other primitives: only one has the call *"),
+        (("(max-size 30)", "(max-size 31)"), bytes, "max-size was 30, not 31"),
         (("(seed 4)", "(seed 5)"), bytes, "with seed 4"),
         (("", ""), lambda content: content[:-9], "damaged"),
-        (("", ""), lambda content: content.replace(b" 1 ", b" 2 ", 1), "newer evoscheme"),
+        (("", ""), lambda content: content.replace(b" 2 ", b" 3 ", 1), "newer evoscheme"),
         (("", ""), lambda content: b"my thesis", "not a checkpoint"),
     ],
 )
@@ -143,7 +148,11 @@ def test_a_full_disk_spoils_neither_the_checkpoint_nor_the_run(tmp_path, monkeyp
 
     monkeypatch.setattr(os, "fsync", full)
     assert answer(checkpoint=path) == answer()
-    assert [path.read_bytes()] == [file.read_bytes() for file in tmp_path.iterdir()] == [good]
+    assert (
+        [path.read_bytes()]
+        == [file.read_bytes() for file in tmp_path.iterdir() if file.suffix != ".lock"]
+        == [good]
+    )
 
 
 def wait_until(condition, seconds=60):
@@ -153,14 +162,15 @@ def wait_until(condition, seconds=60):
         time.sleep(0.02)
 
 
+def first_slot(path):
+    """Read without taking the lock, which the run has."""
+    if not path.exists():
+        return {"totals": {"generation": -1}}
+    return json.loads(zlib.decompress(path.read_bytes().partition(b"\n")[2]))["slots"]["0"]
+
+
 def saved_generation(path):
-    return (
-        checkpoints.Checkpoint(path)
-        .content["slots"]
-        .get("0", {})
-        .get("totals", {})
-        .get("generation", -1)
-    )
+    return first_slot(path)["totals"]["generation"]
 
 
 def gone(processes):
@@ -180,7 +190,7 @@ def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(tmp_path, 
         tmp_path / "run",
     )
     (tmp_path / "a.scm").write_text(source + "(display (outcome (evolve-for 150 'ring)))")
-    eager = "import gp.runs as r; r.SECONDS_BETWEEN_SAVES, r.SAVING_SHARE = 0, 1; import repl.cli as c; c.main()"
+    eager = "import gp.colonies.saving as s, repl.cli as c; s.SECONDS_BETWEEN_SAVES, s.SAVING_SHARE = 0, 1; c.main()"
     arguments = ["run", str(tmp_path / "a.scm"), "--checkpoint", str(path)]
     for stop, workers, further in [
         (signal.SIGKILL, 2, 1),
@@ -197,9 +207,9 @@ def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(tmp_path, 
         wait_until(lambda goal=goal: saved_generation(path) >= goal)
         children = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(stop)
-        assert process.wait(30) == (-9 if stop == signal.SIGKILL else 130)
+        assert process.wait(30) == (-9 if stop == signal.SIGKILL else 128 + stop)
         wait_until(lambda children=children: gone(children), 10)
-    seed = checkpoints.Checkpoint(path).seed(0)
+    seed = first_slot(path)["seed"]
     assert (
         command(*arguments).stdout == command(*arguments[:2], "--seed", seed, "--workers", 1).stdout
     )
@@ -269,6 +279,17 @@ def test_a_cluster_gives_the_same_answer_though_workers_die_join_and_hang(dask, 
     workers[1].kill()
     monkeypatch.setattr(cluster, "versions", lambda: {"evoscheme": "99"})
     assert "version mismatch" in failure(TANGLE + "(evolve-for 1 'ring)", cluster=address)
+
+
+def test_the_coordinator_sleeps_while_a_cluster_works(dask):
+    address, add_worker = dask
+    add_worker()
+    plan = gp.experiment(
+        ["x"], "+", lambda f: time.sleep(1) or 1, population=4, islands=2, generations=0
+    )
+    start = time.thread_time()
+    gp.run(plan, cluster=address)
+    assert time.thread_time() - start < 1  # of the four seconds
 
 
 def test_an_unreachable_scheduler_is_named(monkeypatch):

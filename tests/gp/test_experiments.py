@@ -169,8 +169,9 @@ def test_scores_are_not_remembered_when_fitness_or_a_primitive_is_random():
 
 
 def test_the_best_ever_is_kept_without_elitism():
-    run = ran("(population 20) (elitism 0)", "(generations 20)", "(lambda (p) (random-real))")
-    assert run.eval("(= (best-fitness r) (apply max (history r 'best)))")
+    fitness = "(lambda (p) (modulo (equal-hash p) 1000))"
+    run = ran("(population 20) (elitism 0)", "(generations 20)", fitness)
+    assert run.eval("(best-fitness r)") == max(best := run.eval("(history r 'best)")) > best[-1]
 
 
 def test_ctrl_c_returns_the_best_so_far():

@@ -84,7 +84,7 @@ def leaf_depths(node, depth=0):
 def test_each_initialisation_has_its_shapes_and_no_duplicates():
     def made(method):
         nursery = Nursery(EXPERIMENTS[0].primitives, Random(1))
-        programs = first_generation(nursery, 120, method, (2, 4), 1000, Graph())
+        programs = list(first_generation(nursery, 120, method, (2, 4), 1000, Graph()))
         assert len({write(program.datum) for program in programs}) == 120
         return [frozenset(leaf_depths(program)) for program in programs]
 

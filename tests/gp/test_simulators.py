@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gp.fitness.procedures import random_state
+from gp.fitness.base import random_state
 from gp.graph import Graph
 from gp.native.simulation import simulator
 from gp.native.simulation.operations import OPERATIONS

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from gp.experiments import Experiment
 from gp.graph import Graph
+from gp.native.lowering import Unsupported
 from gp.native.simulation import layout, linking
 from gp.native.simulation.translation import translate
 from gp.program import Program
@@ -30,6 +31,9 @@ class Simulator:
         self.experiment = experiment
         self.graph = graph
         self.translation = translate(fitness, experiment)
+        for primitive in experiment.primitives.all:
+            if any(cell is primitive.variable for cell in self.translation.cells):
+                raise Unsupported(f"the primitive {primitive.name} is assigned")
         self.primitives = len(experiment.primitives.all)
         self.digest = linking.digest_of(self.translation.source)
         self.wanted = self.digest in linking.LOADED
