@@ -349,6 +349,6 @@ def is_model_file(path: str | os.PathLike[str]) -> bool:
         forms = read_program(source)
     except SchemeError:
         return False
-    if len(forms) != 1 or not _is_model(datum := forms[0][0]):
+    if len(forms) != 1 or not _is_model(datum := forms[0][0]) or unfold(datum)[1] is not NIL:
         return False
     return any(parts[:1] == [Symbol("version")] for parts, _ in _entries(datum))
