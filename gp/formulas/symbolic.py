@@ -83,7 +83,8 @@ def _constant(x: float) -> Any:
 def _check(recipe: Recipe, protected: bool) -> None:
     names, depths, sizes = [""] * recipe.arity, [0] * recipe.arity, [1] * recipe.arity
     for name, operands, value in recipe.steps:
-        if not math.isfinite(value) or (name == "=" and operands[0] == operands[1]):
+        seeks_nan = name == "=" and operands[0] == operands[1] and depths[operands[0]] > 0
+        if seeks_nan or not math.isfinite(value):
             raise _refusal("it has or tests for an infinity or a NaN, and SymPy computes exactly")
         chain = _CHAINS.get(name, name)
         depth = max(

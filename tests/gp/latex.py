@@ -8,8 +8,8 @@ from lark import Lark, Token
 
 PARSER = Lark(
     r"""
-    start: name "=" or ("\\qquad" "\\text{where }" note ("," "\\quad" note)*)?
-    ?note: SHARED "=" or -> shared
+    start: name RELATION or ("\\qquad" "\\text{where }" note ("," "\\quad" note)*)?
+    ?note: SHARED RELATION or -> shared
          | "\\frac{a}{0} = 0" -> safe_fraction
          | "\\ln 0 = 0" -> safe_logarithm
          | "\\operatorname{div}(a, b) = \\frac{a}{b} \\text{, or 0 if } b = 0" -> div
@@ -22,6 +22,8 @@ PARSER = Lark(
     ?product: power | product DOT power -> binary
     ?power: atom | atom "^" "{" or "}" -> power
     ?atom: NUMBER -> number
+         | "\\infty" -> infinity
+         | "\\mathrm{NaN}" -> nan
          | name
          | TRUTH -> truth
          | "\\left(" or "\\right)"
@@ -71,6 +73,8 @@ RULES = {
     "power": np.power,
     "binary": lambda a, sign, b: SIGNS[sign](a, b),
     "negative": lambda _, a: -a,
+    "infinity": lambda: np.float64("inf"),
+    "nan": lambda: np.float64("nan"),
     "truth": lambda word: np.bool_("true" in word),
     "number": lambda text: np.float64(text.replace(r" \times 10^{", "e").rstrip("}")),
     "rows": lambda yes, test=True, no=None: yes if test else no,
@@ -87,9 +91,9 @@ def logarithm(a):
 
 def reader(text):
     """A function from the variables' values to the formula's."""
-    _, body, *notes = PARSER.parse(text).children
+    _, _, body, *notes = PARSER.parse(text).children
     stated = {note.data for note in notes}
-    shared = dict(note.children for note in notes if note.data == "shared")
+    shared = dict(note.children[::2] for note in notes if note.data == "shared")
     functions = {"min": np.minimum, "max": np.maximum, "truncate": np.trunc, "atan2": np.arctan2}
     functions["ln"] = logarithm if "safe_logarithm" in stated else np.log
     defined = {"div": divided, "logabs": lambda a: logarithm(abs(a)), "round": np.rint}
