@@ -32,7 +32,8 @@ def _as_text(label: str) -> str:
 def _predict(options: argparse.Namespace) -> int:
     model = load_model(options.model).trimmed()
     classes, notes = model.stages[1], list[str]()
-    table = table_for(options)
+    texts = [entry.column for entry in model.inputs if entry.category is not None]
+    table = table_for(options, verbatim=[*texts, model.target] if classes else texts)
     columns = encode(table, model.inputs, notes.append)
     predicted = model.predict(columns)
     cells = [_as_text(x) or "nan" if classes else repr(x) for x in predicted.tolist()]
@@ -57,7 +58,7 @@ def _against(measure: str, model: Model, rows: int, score: float) -> list[str]:
 
 
 def _accuracy(model: Model, table: Table, predicted: Any) -> list[str]:
-    cells, classes = table.labels(model.target), set(model.stages[1])
+    cells, classes = table.cells(model.target), set(model.stages[1])
     meanings = {cell: recognise(cell, classes) for cell in set(cells)}
     # The classes of a numeric target have one spelling for each number, as `labels` has.
     rows = zip(predicted, cells, table.labels(model.target), strict=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import gp
 from gp.tables import Table, TableError, read_table
@@ -28,9 +28,13 @@ def doing(scheme: gp.Interpreter, action: Callable[[], int]) -> int:
     return outcome
 
 
-def table_for(options: argparse.Namespace) -> Table:
+def table_for(options: argparse.Namespace, verbatim: Collection[str] = ()) -> Table:
     table = read_table(
-        options.data, decimal=options.decimal, header=options.header, sheet=options.sheet
+        options.data,
+        decimal=options.decimal,
+        header=options.header,
+        sheet=options.sheet,
+        verbatim=verbatim,
     )
     for note in table.notes:
         NOTICES.notice(note)

@@ -92,6 +92,8 @@ def encode(
     Columns are found by name, in any order. `notice` is told which of them cost which rows.
     """
     columns = list(dict.fromkeys(entry.column for entry in inputs))
+    blank = list(filter(table.is_blank, columns))
+    columns = [column for column in columns if column not in blank]
     if missing := [column for column in columns if table.named(column) is None]:
         wanted = f"column {missing[0]}" if len(missing) == 1 else f"columns {', '.join(missing)}"
         raise TableError(
@@ -102,6 +104,10 @@ def encode(
         raise TableError(f"{table.source}: the model needs the column {lost}, spelled just so")
     matrix, labels, notes = np.empty((len(inputs), len(table))), {}, list[str]()
     for row, entry in zip(matrix, inputs, strict=True):
+        if entry.column in blank:
+            row[:] = np.nan
+            notes += _gaps(table, entry.column, np.isnan(row))
+            continue
         if entry.category is None:
             row[:] = _numbers(table, entry, notes)
             continue
@@ -160,7 +166,7 @@ def _labels(
 ) -> NDArray[np.object_]:
     """Each row's category, or "" if it has none that the model can use."""
     column = entry.column
-    cells = np.array(table.labels(column), object)
+    cells = np.array(table.cells(column), object)
     notes += _gaps(table, column, cells == "")
     if entry.categories is None:  # any text may be one that training saw
         pairs = zip(cells, table.labels(column), strict=True)

@@ -50,6 +50,10 @@ class Column:
     texts: NDArray[np.object_] | None = None  # None where the values say it all
     faults: tuple[Fault, ...] = ()
     notes: tuple[str, ...] = ()
+    cells: NDArray[np.object_] | None = None  # as they were typed, if that was asked for
+
+    def with_cells(self, cells: Sequence[str]) -> "Column":
+        return replace(self, cells=_labels(cells))
 
     def labels(self) -> list[str]:
         if self.texts is None:
@@ -61,6 +65,7 @@ class Column:
             self,
             values=self.values[rows],
             texts=None if self.texts is None else self.texts[rows],
+            cells=None if self.cells is None else self.cells[rows],
             faults=tuple(Fault(fault.rows[rows], fault.cause) for fault in self.faults),
         )
 

@@ -6,8 +6,8 @@ That is the decimal mark of a column that does not show its own, and the names o
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 
 import numpy as np
@@ -27,7 +27,7 @@ from gp.tables.layout import Layout, find_layout, regroup_names, show
 from gp.tables.messages import TableError, error_at, listed, on_lines, quoted
 from gp.tables.numerals import decimal_shown_by
 from gp.tables.records import Record, Records
-from gp.tables.table import Table
+from gp.tables.table import Table, loose_name
 from gp.tables.text import Text, decode, read_bytes
 from gp.tables.totals import find_totals
 from gp.tables.workbook import is_workbook, read_sheet
@@ -51,18 +51,19 @@ def read_table(
     decimal: str | None = None,
     header: bool | None = None,
     sheet: str | int | None = None,
+    verbatim: Collection[str] = (),
 ) -> Table:
     """Read the table in a text file or a workbook, or raise `TableError`.
 
     `decimal` ("." or ","), `header` and `sheet` (a name, or a number from 1) settle what the file
-    leaves ambiguous.
+    leaves ambiguous. The columns named in `verbatim` keep their spelling, for `Table.cells`.
     """
     if decimal not in (None, ".", ","):
         raise TableError(f"the decimal mark must be '.' or ',', not {decimal!r}")
     source = os.fspath(path)
     cells = _read_cells(source, decimal, header, sheet)
     layout, notes = cells.layout, cells.notes
-    columns, marks = _read_columns(cells, decimal)
+    columns, marks = _read_columns(cells, decimal, set(map(loose_name, verbatim)))
     lines = np.array(cells.body.lines, np.int64)
     if not columns:
         raise error_at(source, lines[0], "the table has no values")
@@ -156,10 +157,11 @@ def _head(records: Records, rest: Iterator[Record]) -> list[Record]:
 
 
 def _read_columns(
-    cells: _Cells, given: str | None
+    cells: _Cells, given: str | None, verbatim: Collection[str]
 ) -> tuple[dict[int, Column], dict[int, str | None]]:
     """The columns that are not blank, and their decimal marks, by position. Frees their cells."""
     body, dialect = cells.body, cells.dialect
+    titles = dict(enumerate(cells.layout.header[1] if cells.layout.header else []))
     is_settled = given or dialect.of_workbook  # how we spelled a sheet's numbers shows nothing
     shown = [cells.decimal if is_settled else _decimal_of(packs) for packs in body.packs]
     known = set(shown) - {None}
@@ -174,6 +176,8 @@ def _read_columns(
             has_comma = any("," in pack for pack in packs)
             mark = shown[i] or ("." if dialect.separator == "," and not has_comma else shared)
             columns[i], marks[i] = column_of_cells(body.cells(i), mark, doubts_point), mark
+            if loose_name(titles.get(i) or str(len(columns))) in verbatim:
+                columns[i] = columns[i].with_cells(body.cells(i))
             if columns[i].kind == "number" and (
                 has_comma or (mark == "," and any("." in pack for pack in packs))
             ):
@@ -228,7 +232,7 @@ def _drop_totals(
         columns[i] = column.take(kept)
         if column.kind == "text":  # perhaps only the totals' labels made it so
             labels = columns[i].labels()
-            columns[i] = column_of_cells(labels, marks[i])
+            columns[i] = replace(column_of_cells(labels, marks[i]), cells=columns[i].cells)
             if not any(labels):
                 del columns[i]
     return lines[kept]

@@ -14,7 +14,7 @@ from gp.tables.columns import Column, Kind, column_of_values
 from gp.tables.messages import TableError, counted, error_at, listed, quoted
 
 
-def _loose(name: str) -> str:
+def loose_name(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
@@ -59,20 +59,20 @@ class Table:
         """The column called `name`, or else the only one that differs in case, spaces or `_`."""
         if name in self._by_name:
             return name
-        matches = [other for other in self.names if _loose(other) == _loose(name)]
+        matches = [other for other in self.names if loose_name(other) == loose_name(name)]
         return matches[0] if len(matches) == 1 else None
 
     def find(self, name: str) -> str:
         """The column that a user means by a name, a number from 1 or from -1, or "last"."""
         if (found := self.named(name)) is not None:
             return found
-        key = _loose(name)
-        if key in map(_loose, self._empty_names):
+        key = loose_name(name)
+        if key in map(loose_name, self._empty_names):
             raise TableError(f"{self.source}: column {quoted(name)} has no values")
         number = -1 if key == "last" else int(key) if re.fullmatch(r"-?\d{1,9}", key) else 0
         if 1 <= abs(number) <= len(self.names):
             return self.names[number - 1 if number > 0 else number]
-        problem = "more than one column like" if key in map(_loose, self.names) else "no column"
+        problem = "more than one column like" if key in map(loose_name, self.names) else "no column"
         known = "the columns are" if self.has_header else "with no header, the columns are"
         raise TableError(
             f"{self.source}: there is {problem} {quoted(name)}; "
@@ -101,6 +101,17 @@ class Table:
     def labels(self, name: str) -> list[str]:
         """The trimmed cells, with "" for an empty one and one spelling for each number."""
         return self._column(name).labels()
+
+    def cells(self, name: str) -> list[str]:
+        """Like `labels`, but 1.50 stays 1.50 in a column that was read `verbatim`."""
+        column = self._column(name)
+        return column.labels() if column.cells is None else list(column.cells)
+
+    def is_blank(self, name: str) -> bool:
+        """Whether the file has this column, which was left out for having no values."""
+        if self.named(name) is not None:
+            return name in self._empty_names and name not in self._by_name
+        return loose_name(name) in map(loose_name, self._empty_names)
 
     def line(self, row: int) -> int:
         """The line of the file, from 1, on which `row`, from 0, starts."""
