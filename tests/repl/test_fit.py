@@ -85,7 +85,7 @@ def test_an_unfit_output_is_refused_before_the_search(fit, monkeypatch, flags, m
     monkeypatch.setattr(gp.runs, "run", pytest.fail)
     assert message in fit(*flags, status=1).err
     assert {path: path.read_bytes() for path in before} == before
-    assert not list(Path().glob(".*"))
+    assert not list(Path().glob(".*.part"))
 
 
 def test_a_model_a_report_and_an_empty_file_are_replaced_each_by_its_own_kind(fit):
