@@ -17,7 +17,7 @@ from gp.formulas.least_squares import Projection
 ROWS = 600
 PARTNERS = 12  # columns that each is tried in a product with
 MOST_TERMS = 16
-MOST_TESTS = 600  # of one column each; every column gets at least one
+SHORTLIST = 25  # the columns that are tested again once one has been found
 FEW_ROWS = 20  # with fewer, a column can matter and yet pass no test
 CHANCE = 0.01  # that a round of tests takes an irrelevant column for a needed one
 
@@ -88,14 +88,11 @@ def _likeliest(gaps: Gaps, suspects: list[int]) -> Columns:
 
 def needed_columns(gaps: Gaps) -> Columns:
     """The clearest first, for as long as they leave enough rows between them."""
-    needed, suspects, tests = Columns(), sorted(gaps.columns), 0
-    while tests < MOST_TESTS:
-        suspects = [c for c in suspects if c not in needed and gaps.leave_enough(needed | {c})]
-        if not suspects:
-            break
+    needed, suspects = Columns(), sorted(gaps.columns)
+    while suspects := [c for c in suspects if gaps.leave_enough(needed | {c})]:
         chances = _luck(gaps, needed, suspects)
-        clearest = min(suspects, key=chances.__getitem__)
-        if chances[clearest] * len(suspects) > CHANCE:
+        clearest, *others = sorted(suspects, key=chances.__getitem__)
+        if chances[clearest] * len(gaps.columns) > CHANCE:
             return needed or _likeliest(gaps, suspects)
-        needed, tests = needed | {clearest}, tests + len(suspects)
+        needed, suspects = needed | {clearest}, others[:SHORTLIST]
     return needed
