@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import math
 import os
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,14 @@ from gp.scheme.procedures import checked
 from sexpr.arithmetic import inexact
 from sexpr.data import VOID, Value
 from sexpr.errors import SchemeError
+
+LARGEST = 1e150  # matplotlib's margins and ticks overflow on the way to 1e308
+
+
+def _unit(values: list[float]) -> float:
+    """1, or a power of ten in which the values are small enough to draw."""
+    largest = max((abs(value) for value in values if math.isfinite(value)), default=0.0)
+    return 10.0 ** math.floor(math.log10(largest)) if largest > LARGEST else 1.0
 
 
 def plot_history(result: Any, path: str | os.PathLike[str]) -> None:
@@ -36,17 +45,18 @@ def plot_history(result: Any, path: str | os.PathLike[str]) -> None:
         ("mean", "size", "depth"),
         ("share of programs", "distinct"),
     ]
+    marker = "." if len(rows) < 30 else ""
     for axes, (title, *names) in zip(panels, contents, strict=True):
-        for name in names:
-            values = [inexact(getattr(row, name)) for row in rows]
-            axes.plot(
-                [row.generation for row in rows], values, label=name, marker="." * (len(rows) < 30)
-            )
-        axes.set_ylabel(title)
+        curves = [[inexact(getattr(row, name)) for row in rows] for name in names]
+        unit = _unit([value for curve in curves for value in curve])
+        for name, curve in zip(names, curves, strict=True):
+            values = [value / unit for value in curve]
+            axes.plot([row.generation for row in rows], values, label=name, marker=marker)
+        axes.set_ylabel(title if unit == 1 else f"{title} / {unit:g}")
         axes.grid(alpha=0.3)
         axes.legend()
     low, high = min(row.median for row in rows), max(inexact(row.best) for row in rows)
-    if low > 0 and high > 100 * low:
+    if low > 1 / LARGEST and 100 * low < high < LARGEST:
         panels[0].set_yscale("log")
     panels[2].set(xlabel="generation", ylim=(0, 1.05))
     panels[2].xaxis.set_major_locator(MaxNLocator(integer=True))
