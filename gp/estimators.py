@@ -5,8 +5,8 @@ from __future__ import annotations
 import copy
 import dataclasses
 import hashlib
-import logging
 import os
+from contextlib import closing
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -26,6 +26,7 @@ from gp.formulas.encoding import Input, variable_names
 from gp.formulas.fitting import Effort
 from gp.formulas.learning import DEFAULT_FUNCTIONS, Learned, function_set, learn, quality
 from gp.formulas.models import Model, environment_with, parse_model
+from gp.host import Host
 from gp.program import Primitive
 from gp.scheme import Interpreter
 from gp.settings import LARGEST_POPULATION
@@ -171,38 +172,41 @@ class _Symbolic(BaseEstimator):  # type: ignore[misc]
         own = Path(f"{os.fspath(self.checkpoint)}.{digest.hexdigest()[:16]}")
         return [own] if self._is_clone or own.exists() else [Path(self.checkpoint), own]
 
+    def _host(self, seed: int | None, path: Path | None) -> Host:
+        try:
+            host = make_host(seed, int(effective_n_jobs(self.n_jobs)), self.cluster, path)
+        except SchemeError as refusal:
+            if not (self._is_clone and path and path.parent.is_dir()):
+                raise
+            host = self._host(seed, None)  # most likely a twin in the grid is saving this very fit
+            host.notice(f"{refusal}; this fit goes on without it")
+        if host.seed is None:
+            drawn = int(check_random_state(None).randint(SEEDS))
+            host.seed = host.checkpoint.seed(drawn) if host.checkpoint else drawn
+        return host
+
     def _search(self, data: Data, classes: list[str], effort: Effort) -> Learned:
         functions, definitions = self._functions()
         names = [function.name.name for function in functions]
         numbered = [f"x{k}" for k in range(len(data.inputs))]
         columns = [str(column) for column in getattr(self, "feature_names_in_", numbered)]
         inputs = list(map(Input, variable_names(columns, names), columns))
-        seed, jobs = self._seed(), int(effective_n_jobs(self.n_jobs))
-        paths = self._checkpoints(data, effort, seed, names, columns, classes)
-        while True:
-            path = paths.pop(0)
-            try:
-                host = make_host(seed, jobs, self.cluster, path)
-            except SchemeError as refusal:
-                if not (self._is_clone and path and path.parent.is_dir()):
-                    raise
-                # Most likely a twin in the same grid is saving this very search.
-                logging.getLogger("gp").warning("%s; this fit goes on without it", refusal)
-                paths = [None]
-                continue
-            if seed is None:
-                drawn = int(check_random_state(None).randint(SEEDS))
-                host.seed = host.checkpoint.seed(drawn) if host.checkpoint else drawn
-            try:
-                learned = learn(data, inputs, "y", classes, functions, definitions, effort, host)
-            except SchemeError as error:
-                if error.kind != "file" or not paths:
-                    raise
-            else:
-                self.checkpoint_ = path
-                return learned
-            finally:
-                host.close()
+        seed = self._seed()
+
+        def learn_with(path: Path | None) -> Learned:
+            with closing(self._host(seed, path)) as host:
+                self.checkpoint_ = host.checkpoint.path if host.checkpoint else None
+                return learn(data, inputs, "y", classes, functions, definitions, effort, host)
+
+        first, *spares = self._checkpoints(data, effort, seed, names, columns, classes)
+        self.checkpoint_ = None
+        try:
+            return learn_with(first)
+        except SchemeError as error:
+            # A checkpoint that opened, and was refused after, is of another fit.
+            if not (spares and self.checkpoint_ and error.kind == "file"):
+                raise
+        return learn_with(spares[0])
 
     def _learn(self, X: Any, y: Any, sample_weight: Any, classes: list[str]) -> Self:
         effort = self._effort()

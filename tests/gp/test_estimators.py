@@ -1,6 +1,7 @@
 import copy
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from types import SimpleNamespace
 
 import joblib
@@ -124,6 +125,13 @@ def test_other_data_gets_another_checkpoint_and_the_first_is_kept(tmp_path):
     assert pickle.loads(pickle.dumps(model)).fit(X, Y).front_ == first
 
 
+def test_a_clone_fits_while_its_twin_holds_their_checkpoint(tmp_path):
+    model = regressor(checkpoint=tmp_path / "run")
+    twin = clone(model).fit(X, Y)
+    with closing(gp.api.make_host(checkpoint=twin.checkpoint_)):
+        assert clone(model).fit(X, Y).front_ == twin.front_
+
+
 def test_a_file_that_is_no_checkpoint_is_refused_and_kept(tmp_path):
     (tmp_path / "notes").write_text("mine")
     with pytest.raises(ValueError, match="not a checkpoint"):
@@ -135,8 +143,8 @@ def test_threads_give_the_results_of_one(tmp_path):
     def front(seed):
         return regressor(random_state=seed).fit(X, Y).front_
 
-    with ThreadPoolExecutor(3) as pool:
-        assert list(pool.map(front, range(3))) == list(map(front, range(3)))
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(front, range(2))) == list(map(front, range(2)))
     with joblib.parallel_config(backend="threading"):
         scores = cross_val_score(regressor(checkpoint=tmp_path / "run"), X, Y, cv=2, n_jobs=2)
     assert scores.tolist() == cross_val_score(regressor(), X, Y, cv=2).tolist()

@@ -150,6 +150,24 @@ def test_ctrl_c_while_polishing_still_saves(fit, monkeypatch):
     assert Path("m.scm").exists()
 
 
+def test_ctrl_c_between_classes_keeps_those_found_and_draws_lines_for_the_rest(fit, monkeypatch):
+    run = gp.runs.run
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    def only_once(*arguments):
+        monkeypatch.setattr(gp.runs, "run", interrupt)
+        return run(*arguments)
+
+    monkeypatch.setattr(gp.runs, "run", only_once)
+    labels = np.array(list("pqrs"))[((A - 1) * 2).astype(int)]
+    report = strict_json(fit("--output", "m.scm", "--json", status=130, a=A, y=labels).out)
+    assert report["stop_reason"] == "interrupted"
+    assert report["train_accuracy"] > 0.9
+    assert Path("m.scm").exists()
+
+
 # Gaps
 
 
