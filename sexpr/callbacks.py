@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import sys
 import sysconfig
 import traceback
 from collections.abc import Callable
@@ -10,40 +12,51 @@ from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any
 
-from sexpr.context import current
 from sexpr.diagnosis import diagnose, runs_scheme
 from sexpr.errors import SchemeError
-from sexpr.runtime import DEEPEST_WIDE_CALL
+from sexpr.recursion import THREAD
 
-_CROSSING = 20  # a call into Python and back takes as much C stack as this many wide calls
 _OUR_PACKAGES = ("sexpr", "gp", "repl")
 
 
 def call_python(function: Callable[..., Any], *arguments: Any) -> Any:
-    """`function(*arguments)`, for Python values."""
-    context = current()
-    if context.wide_calls >= DEEPEST_WIDE_CALL:
-        raise RecursionError
-    context.wide_calls += _CROSSING
+    """`function(*arguments)`, for Python values, under the recursion limit that Python had."""
+    room = THREAD.room
+    left, withheld = room.left, room.withheld
+    spare = left.value - room.allowance
+    if spare < 0:
+        spare = 0
     try:
-        return function(*arguments)
-    except (SchemeError, RecursionError):
+        try:
+            room.withheld = withheld + spare
+            left.value -= spare
+            return function(*arguments)
+        finally:
+            left.value += spare
+            room.withheld = withheld
+    except SchemeError:
         raise
     except Exception as error:
-        raise _converted(error, function) from error
-    finally:
-        context.wide_calls -= _CROSSING
+        frames = list(traceback.walk_tb(error.__traceback__))
+        in_scheme = any(runs_scheme(frame) for frame, _ in frames)  # it called back
+        if isinstance(error, RecursionError) and (in_scheme or not spare):
+            raise
+        if in_scheme:
+            raise diagnose(error) from None
+        raise _converted(error, function, _users_line(frames)) from error
 
 
-def _converted(error: Exception, function: Callable[..., Any]) -> SchemeError:
+def _converted(error: Exception, function: Callable[..., Any], line: str) -> SchemeError:
     """Its text ends with the file and line that `where` gives, for those who see no report."""
-    frames = list(traceback.walk_tb(error.__traceback__))
-    if any(runs_scheme(frame) for frame, _ in frames):  # it arose in a call back into Scheme
-        return diagnose(error)
-    line = _users_line(frames)
-    message = f"{type(error).__name__}: {error}".removesuffix(": ")
+    message, kind = type(error).__name__, "error"
+    if isinstance(error, RecursionError):
+        message += f": recursion is too deep for Python's limit of {sys.getrecursionlimit():,}"
+        kind = "depth"
+    else:
+        with contextlib.suppress(Exception):  # its `__str__` is the user's code too
+            message += f": {error}".removesuffix(": ")
     name = getattr(function, "__name__", "a Python function")
-    result = SchemeError(name, f"{message}, at {line}" if line else message)
+    result = SchemeError(name, f"{message}, at {line}" if line else message, kind=kind)
     result.location = line
     result.is_mistake = isinstance(error, NameError | ImportError) or (
         isinstance(error, AttributeError) and isinstance(error.obj, ModuleType)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,12 +12,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from sexpr.data import Value
 from sexpr.environment import Environment, Link
 from sexpr.randomness import RandomSource
+from sexpr.recursion import THREAD
 
 if TYPE_CHECKING:
     from sexpr.budget import Meter
     from sexpr.data import Symbol
-
-DEEPEST_RECURSION = 1_050_000  # Python frames; a Scheme call through `map` or `guard` takes a few
 
 
 class Wind(NamedTuple):
@@ -65,27 +63,25 @@ _CURRENT: ContextVar[Context] = ContextVar("context")
 current = _CURRENT.get
 
 
-class _Room:
+class _Collector:
     lock = threading.Lock()
     users = 0
-    recursion_limit = 0
     threshold = (0, 0, 0)
 
 
 @contextmanager
 def roomy() -> Iterator[None]:
     """Allow deep recursion and make the collector lazier, then put the host's settings back."""
-    with _Room.lock:
-        if not _Room.users:
-            _Room.recursion_limit, _Room.threshold = sys.getrecursionlimit(), gc.get_threshold()
-            sys.setrecursionlimit(DEEPEST_RECURSION)
+    with _Collector.lock:
+        if not _Collector.users:
+            _Collector.threshold = gc.get_threshold()
             gc.set_threshold(100_000, 10, 10)
-        _Room.users += 1
+        _Collector.users += 1
     try:
-        yield
+        with THREAD.room:
+            yield
     finally:
-        with _Room.lock:
-            _Room.users -= 1
-            if not _Room.users:
-                sys.setrecursionlimit(_Room.recursion_limit)
-                gc.set_threshold(*_Room.threshold)
+        with _Collector.lock:
+            _Collector.users -= 1
+            if not _Collector.users:
+                gc.set_threshold(*_Collector.threshold)

@@ -186,4 +186,5 @@ def report(error: SchemeError) -> str:
             lines.append(f"  {f'in {owner}, at' if owner else 'at'} {called}{repeats}")
         if len(runs) > SHOWN_FRAMES:
             lines.append("  ...")
-    return "\n".join(lines + [f"  {note}" for note in getattr(error, "__notes__", [])])
+    notes = list(dict.fromkeys(getattr(error, "__notes__", [])))  # a recursion repeats them
+    return "\n".join(lines + [f"  {note}" for note in notes[:SHOWN_FRAMES]])

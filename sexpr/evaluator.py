@@ -15,6 +15,7 @@ from sexpr.environment import Environment, Global
 from sexpr.errors import Place, SchemeError, Source
 from sexpr.expander import KEYWORDS, Expander, system
 from sexpr.reader import SourcePair, read_program, read_source
+from sexpr.recursion import THREAD
 from sexpr.registry import BUILTINS
 from sexpr.runtime import arity, invoke
 from sexpr.sandbox import Sandbox, as_candidate, enter
@@ -42,7 +43,8 @@ def procedure_for(
     def compile_it() -> Value:
         return invoke(compiled(form(system("lambda"), make_list(parameters), body), environment))
 
-    return walked(parameters, body, environment, compile_it, forms) or compile_it()
+    with THREAD.room:  # a callback may ask for a program that nests deeper than Python allows
+        return walked(parameters, body, environment, compile_it, forms) or compile_it()
 
 
 def pending(datum: Value, environment: Environment, place: Place | None = None) -> Value:

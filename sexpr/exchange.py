@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import numbers
 from collections.abc import Callable, Mapping
 from fractions import Fraction
@@ -10,12 +11,15 @@ from typing import Any
 
 from sexpr import data
 from sexpr.arithmetic import Ratio, ratio
+from sexpr.builtins.ports import flush_files
 from sexpr.builtins.tables import HashTable
 from sexpr.callbacks import call_python
 from sexpr.context import Context, current
 from sexpr.data import FALSE, NIL, TRUE, VOID, Bytevector, Pair, String, Value, Values, Vector
 from sexpr.diagnosis import diagnose
+from sexpr.errors import Exit, SchemeError
 from sexpr.printer import labels
+from sexpr.recursion import THREAD
 from sexpr.runtime import invoke
 
 _OURS = (
@@ -51,14 +55,19 @@ class Procedure:
 
 def run_in(context: Context, action: Callable[[], Any]) -> Any:
     """Run `action` inside an interpreter. Whatever goes wrong comes out as a `SchemeError`."""
-    with context.entered():
+    with THREAD.room, context.entered():  # the room first, so that only one frame is spent on it
         try:
-            return action()
+            try:
+                result = action()
+            except (Exit, KeyboardInterrupt):
+                flush_files(context)
+                raise
+            flush_files(context)
+            return result
         except Exception as caught:
             error = diagnose(caught)
-        finally:
-            for port in context.open_files:
-                port.stream.flush()
+        with contextlib.suppress(SchemeError):  # the first error is the one to tell
+            flush_files(context)
         raise error
 
 
@@ -89,8 +98,8 @@ def to_scheme(value: Any) -> Value:
             return table
         case Procedure() if value.context is current(None):
             return value.procedure
-    if hasattr(value, "dtype") and hasattr(value, "tolist"):  # NumPy
-        plain = value.tolist()
+    if hasattr(type(value), "dtype") and hasattr(type(value), "tolist"):  # NumPy
+        plain = call_python(value.tolist)
         return to_scheme(tuple(plain) if isinstance(plain, list) else plain)
     return python_procedure(value) if callable(value) else Foreign(value)
 

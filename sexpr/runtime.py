@@ -17,12 +17,14 @@ from typing import TYPE_CHECKING, Any
 from sexpr.context import current
 from sexpr.data import Value
 from sexpr.errors import SchemeError
+from sexpr.recursion import THREAD
 
 if TYPE_CHECKING:
     from sexpr.budget import Meter
 
 WIDEST_CALL = 26  # CPython compiles calls of more than 30 arguments to `f(*arguments)`
 DEEPEST_WIDE_CALL = 4000
+_NESTED_CALL = 8
 
 
 def _callers(extra: str) -> list[Callable[..., Value]]:
@@ -89,7 +91,22 @@ def invoke(procedure: Value, *arguments: Value) -> Value:
     """Call a procedure from Python, metered if a sandbox is running."""
     meter = current().meter
     call = (procedure, None, *arguments)
+    if THREAD.room.withheld:  # from within a callback
+        with THREAD.room:
+            return settle(call) if meter is None else settle_metered(meter, call)
     return settle(call) if meter is None else settle_metered(meter, call)
+
+
+def invoke_nested(procedure: Value, *arguments: Value) -> Value:
+    """`invoke`, for a caller that is on the C stack, and so counts as a few wide calls."""
+    context = current()
+    if context.wide_calls >= DEEPEST_WIDE_CALL:
+        raise RecursionError
+    context.wide_calls += _NESTED_CALL
+    try:
+        return invoke(procedure, *arguments)
+    finally:
+        context.wide_calls -= _NESTED_CALL
 
 
 def twin(procedure: Value) -> Any:

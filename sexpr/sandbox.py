@@ -14,7 +14,7 @@ from sexpr.context import current
 from sexpr.data import Value, reachable
 from sexpr.diagnosis import diagnose
 from sexpr.errors import Exhausted, SchemeError
-from sexpr.runtime import invoke, settle_metered
+from sexpr.runtime import settle, settle_metered
 
 
 class Sandbox(NamedTuple):
@@ -57,8 +57,9 @@ def as_candidate(procedure: Value, arguments: Sequence[Value], text: Value = Non
 
     So is an unbound name in its `text`, which shares an environment with the user's code.
     """
+    meter, call = current().meter, (procedure, None, *arguments)
     try:
-        result = judged(invoke(procedure, *arguments))
+        result = judged(settle(call) if meter is None else settle_metered(meter, call))
     except Exception as caught:
         error = diagnose(caught)
     else:

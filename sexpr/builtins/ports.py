@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import re
 import sys
@@ -14,7 +15,7 @@ from sexpr.builtins.checks import copy_into, natural, predicate, span
 from sexpr.builtins.control import Parameter, parameter_procedure
 from sexpr.builtins.text import part
 from sexpr.builtins.vectors import byte, cut
-from sexpr.context import current
+from sexpr.context import Context, current
 from sexpr.data import EOF, VOID, Bytevector, Char, Opaque, String, Value, boolean
 from sexpr.errors import ArgumentError, SchemeError, Source, expected
 from sexpr.lexer import Scanner
@@ -23,6 +24,11 @@ from sexpr.reader import read_datum, read_source
 from sexpr.registry import builtin
 
 _LINE_END = re.compile(r"\r\n?|\n")
+
+
+def _is_usable(stream: IO[Any] | None) -> bool:
+    """A host may have closed a standard stream, or have been started without one."""
+    return stream is not None and not getattr(stream, "closed", False)
 
 
 class Port(Opaque):
@@ -52,8 +58,9 @@ class InputPort(Port):
     def refill(self) -> bool:
         if not self.console:
             return False
-        sys.stdout.flush()
-        line = sys.stdin.readline()
+        if _is_usable(sys.stdout):
+            sys.stdout.flush()  # a prompt
+        line = sys.stdin.readline() if _is_usable(sys.stdin) else ""
         self.content, self.offset = self.content[self.offset :] + line, 0
         return bool(line)
 
@@ -78,16 +85,51 @@ class OutputPort(Port):
         return getattr(sys, self.target) if isinstance(self.target, str) else self.target
 
     def put(self, content: Any) -> Value:
-        self.stream.write(content)
+        try:
+            self.stream.write(content)
+        except (OSError, ValueError, AttributeError) as error:
+            raise self.failure(error) from error
         if content:
             self.mid_line = content[-1] != "\n"
         return VOID
+
+    def flush(self) -> None:
+        try:
+            self.stream.flush()
+        except (OSError, ValueError, AttributeError) as error:
+            raise self.failure(error) from error
+
+    def failure(self, error: Exception) -> SchemeError:
+        if isinstance(self.target, str):
+            name = {"stdout": "standard output", "stderr": "standard error"}[self.target]
+        else:
+            name = getattr(self.target, "name", "the port")
+        reason = getattr(error, "strerror", error) if _is_usable(self.stream) else "it is closed"
+        return SchemeError("", f"cannot write to {name}: {reason}", kind="file")
 
     def close(self) -> None:
         super().close()
         if self in current().open_files:
             current().open_files.remove(self)
-            self.stream.close()
+            try:
+                self.flush()
+            finally:
+                with contextlib.suppress(OSError):  # it tries the same flush again
+                    self.stream.close()
+
+
+def flush_files(context: Context) -> None:
+    """Write out the files that are still open. One that fails is closed, so that it is told once."""
+    failure = None
+    for port in list(context.open_files):
+        try:
+            port.flush()
+        except SchemeError as error:
+            failure = error
+            with contextlib.suppress(SchemeError):
+                port.close()
+    if failure is not None:
+        raise failure
 
 
 def console_ports(output: TextIO | None) -> list[Port]:
@@ -202,9 +244,8 @@ io_builtin("u8-ready?")(lambda port=None: boolean(_input(port, False)))
 @io_builtin("char-ready?")
 def _char_ready(port: Value = None) -> Value:
     source = _input(port)
-    return boolean(
-        not (source.console and sys.stdin.isatty()) or source.offset < len(source.content)
-    )
+    typed = source.console and _is_usable(sys.stdin) and sys.stdin.isatty()
+    return boolean(not typed or source.offset < len(source.content))
 
 
 @io_builtin("read-string")
@@ -286,5 +327,5 @@ def _write_bytes(vector: Value, port: Value = None, start: Value = 0, end: Value
 
 @io_builtin("flush-output-port")
 def _flush(port: Value = None) -> Value:
-    output(port, getattr(port, "textual", True)).stream.flush()
+    output(port, getattr(port, "textual", True)).flush()
     return VOID
