@@ -22,13 +22,23 @@ from sexpr.registry import BUILTINS, SYSTEM
 from sexpr.standard import IMPURE, LIBRARIES, define_lazily, is_public
 
 T = TypeVar("T")
+_IN_SCHEME = [
+    "control",
+    "sequences",
+    "lists",
+    "sets",
+    "sorting",
+    "selection",
+    "bits",
+    "tables",
+    "system",
+]
 
 
 def _assemble() -> Environment:
     """Add the libraries written in Scheme to the system, and give the sandbox's view of it."""
     defined = {
-        name: define_lazily(files("sexpr") / "scheme" / f"{name}.scm")
-        for name in ("control", "sequences", "lists", "sets", "sorting", "tables", "system")
+        name: define_lazily(files("sexpr") / "scheme" / f"{name}.scm") for name in _IN_SCHEME
     }
     IMPURE.update(defined["system"])
     for name in LINEAR_UPDATES:
@@ -46,6 +56,15 @@ def _assemble() -> Environment:
     )
     tables = [name for name in BUILTINS if "hash" in name] + defined["tables"]
     LIBRARIES["(srfi 69)"] = " ".join(filter(is_public, tables))
+    sorting = [name for name in defined["sorting"] + defined["selection"] if name != "sort"]
+    LIBRARIES["(srfi 132)"] = " ".join(filter(is_public, sorting))
+    LIBRARIES["(srfi 151)"] = " ".join(
+        [
+            *filter(is_public, defined["bits"]),
+            "arithmetic-shift bit-count bit-set? bitwise-and bitwise-ior bitwise-not bitwise-xor",
+            "integer-length",
+        ]
+    )
     LIBRARIES["(rnrs)"] = " ".join(pure_names(SYSTEM))
     for name in ("(rnrs (6))", "(rnrs base)", "(rnrs base (6))", "(rnrs lists)", "(rnrs sorting)"):
         LIBRARIES[name] = LIBRARIES["(rnrs)"]

@@ -17,13 +17,8 @@ from sexpr.standard import standard_library
 
 FEATURES = [
     *["r7rs", "evoscheme", "exact-closed", "ieee-float", "full-unicode", "ratios"],
-    *[
-        "srfi-1",
-        "srfi-27",
-        "srfi-69",
-        sys.platform,
-        "windows" if sys.platform == "win32" else "posix",
-    ],
+    *["srfi-1", "srfi-8", "srfi-27", "srfi-69", "srfi-132", "srfi-151"],
+    *[sys.platform, "windows" if sys.platform == "win32" else "posix"],
 ]
 Exports = dict[Symbol, Link]
 

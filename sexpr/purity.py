@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Any
 
 from sexpr import core
-from sexpr.budget import Budget, Meter
+from sexpr.budget import Budget, Meter, scans
 from sexpr.builtins.tables import HashTable
 from sexpr.compiler import template_of
 from sexpr.context import current
-from sexpr.data import Box, Pair, Record, Symbol, Value, Values, Vector, unfold
+from sexpr.data import Box, Pair, Record, Symbol, Value, Values, Vector, pairs, unfold
 from sexpr.environment import Environment, Global, Link
 from sexpr.errors import SchemeError
 from sexpr.expander import Special
@@ -46,7 +47,7 @@ def _parts(value: Any) -> list[Any]:
         case Values():
             return list(value.results)
         case HashTable():
-            return list(value.entries.values())
+            return [*value.entries.values(), value.same, value.hasher]
         case Box() | Global():
             return [getattr(value, "value", None)]
         case Environment() if not value.title:
@@ -76,18 +77,29 @@ def _protected(meter: Meter) -> dict[int, Any]:
     return meter.protected
 
 
+def _targets(name: str, arguments: Sequence[Value], meter: Meter) -> list[Value]:
+    """What a mutator changes: as a rule its first argument, after any ordering."""
+    if name in ("list-merge!", "list-delete-neighbor-dups!"):
+        scans(meter, arguments[1:])
+        chains = [(chain, len(unfold(chain)[0])) for chain in arguments[1:]]
+        return [pair for chain, count in chains for pair in islice(pairs(chain), count)]
+    if name == "list-set!" and len(arguments) > 1 and type(arguments[1]) is int:
+        target = arguments[0]
+        for _ in range(min(arguments[1], len(unfold(target)[0]))):
+            target = target.cdr
+        return [target]
+    return [argument for argument in arguments[:2] if not callable(argument)][:1]
+
+
 def _guarded(name: str) -> Callable[..., Value]:
     variable: Any = SYSTEM.find(Symbol(name))
 
     def mutator(*arguments: Value) -> Value:
         meter = current().meter
-        if meter is not None and arguments:
-            targets = [arguments[0]]
-            if name == "list-set!" and len(arguments) > 1 and type(arguments[1]) is int:
-                for _ in range(min(arguments[1], len(unfold(arguments[0])[0]))):
-                    targets.append(targets[-1].cdr)
-            if id(targets[-1]) in _protected(meter):
-                raise SchemeError(name, "a sandbox can't change what it was lent:", targets[-1])
+        if meter is not None:
+            for target in _targets(name, arguments, meter):
+                if id(target) in _protected(meter):
+                    raise SchemeError(name, "a sandbox can't change what it was lent:", target)
         return (variable.value, None, *arguments)
 
     return mutator

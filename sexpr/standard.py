@@ -75,9 +75,6 @@ LIBRARIES = {
         default-random-source make-random-source random-integer random-real
         random-source-make-integers random-source-make-reals random-source-pseudo-randomize!
         random-source-randomize! random-source-state-ref random-source-state-set! random-source?""",
-    "(srfi 132)": "list-merge list-sort list-sorted? vector-sort vector-sort! vector-sorted?",
-    "(srfi 151)": "arithmetic-shift bit-count bit-set? bitwise-and bitwise-ior bitwise-not "
-    "bitwise-xor integer-length",
 }
 LIBRARIES["(scheme r5rs)"] = " ".join(
     [names for library, names in LIBRARIES.items() if library.startswith("(scheme")]

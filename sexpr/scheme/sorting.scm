@@ -1,4 +1,5 @@
-;; Stable merge sort. list-sort and vector-sort take the ordering first; sort takes it either way.
+;; SRFI 132's sorts and merges, all stable. The ordering comes first; sort and vector-sort! take it
+;; either way.
 
 (define (list-merge less? a b)
   (let ((head (cons #f '())))
@@ -21,11 +22,37 @@
             (else (let ((middle (quotient (+ start end) 2)))
                     (list-merge less? (sorted start middle) (sorted middle end))))))))
 
-(define (vector-sort less? vector) (list->vector (list-sort less? (vector->list vector))))
-(define (vector-sort! vector less?)
-  (if (procedure? vector)
-      (error 'vector-sort! "the vector comes first, and then the ordering")
-      (vector-copy! vector 0 (vector-sort less? vector))))
+(define list-stable-sort list-sort)
+(define list-sort! list-sort)
+(define list-stable-sort! list-sort)
+
+;; A range is the optional arguments [start [end]].
+(define (%start range) (if (null? range) 0 (car range)))
+
+(define (vector-sort less? vector . range)
+  (list->vector (list-sort less? (apply vector->list vector range))))
+(define (vector-sort! less? vector . range)
+  (if (and (procedure? vector) (not (procedure? less?)))
+      (apply vector-sort! vector less? range)
+      (vector-copy! vector (%start range) (apply vector-sort less? vector range))))
+(define vector-stable-sort vector-sort)
+(define vector-stable-sort! vector-sort!)
+
+(define (list-merge! less? a b)
+  (let ((head (cons #f '())))
+    (let loop ((a a) (b b) (last head))
+      (cond ((null? a) (set-cdr! last b) (cdr head))
+            ((null? b) (set-cdr! last a) (cdr head))
+            ((less? (car b) (car a)) (set-cdr! last b) (loop a (cdr b) b))
+            (else (set-cdr! last a) (loop (cdr a) b a))))))
+
+(define (vector-merge less? a b . ranges)
+  (receive (range-of-a range-of-b) (split-at ranges (min 2 (length ranges)))
+    (list->vector
+     (list-merge! less? (apply vector->list a range-of-a) (apply vector->list b range-of-b)))))
+(define (vector-merge! less? target a b . options)
+  (let ((ranges (if (null? options) '() (cdr options))))
+    (vector-copy! target (%start options) (apply vector-merge less? a b ranges))))
 
 (define (sort sequence less?)
   (cond ((and (procedure? sequence) (not (procedure? less?))) (sort less? sequence))
@@ -34,4 +61,5 @@
 
 (define (list-sorted? less? items)
   (or (null? items) (not (any less? (cdr items) items))))
-(define (vector-sorted? less? vector) (list-sorted? less? (vector->list vector)))
+(define (vector-sorted? less? vector . range)
+  (list-sorted? less? (apply vector->list vector range)))

@@ -32,7 +32,15 @@
 
 (define default-random-source (%default-random-source))
 (define (random-source-make-integers source) (lambda (n) (%source-integer source n)))
-(define (random-source-make-reals source . unit) (lambda () (%source-real source)))
+
+(define (random-source-make-reals source . optional)
+  (let ((unit (if (null? optional) 0.5 (car optional))))
+    (unless (< 0 unit 1) (error 'random-source-make-reals "expected a unit between 0 and 1, got" unit))
+    (let* ((parts (ceiling (/ (exact unit))))
+           (fraction (lambda () (/ (+ 1 (%source-integer source (- parts 1))) parts))))
+      (cond ((exact? unit) fraction)
+            ((<= parts (expt 2 52)) (lambda () (%source-real source)))
+            (else (lambda () (do ((x 1.0 (inexact (fraction)))) ((< x 1.0) x))))))))
 
 (define-syntax eval-with-bindings
   (syntax-rules ()
