@@ -82,7 +82,7 @@ class Template:
         homes = {mention.link.environment for mention in mentions if mention.link}
         homes.update(mention.variable.home for mention in mentions if mention.variable.pristine)
         for environment in homes:
-            environment.watchers.add(self)
+            environment.add_watcher(self)
 
     def reconsider(self) -> None:
         for namespace in self.namespaces:

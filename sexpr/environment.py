@@ -9,9 +9,8 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Protocol, TypeAlias
-from weakref import WeakSet
+from typing import TYPE_CHECKING, Protocol, TypeAlias, TypeVar
+from weakref import ref
 
 from sexpr.core import Variable
 from sexpr.data import Opaque, Pair, Symbol, Value, Vector, cons, reachable
@@ -136,6 +135,16 @@ class Watcher(Protocol):
 
 
 _FORCING = threading.RLock()
+T = TypeVar("T")
+
+
+def _add_weakly(members: set[ref[T]], member: T) -> None:
+    """A `WeakSet` drops its dead in Python code, where a Ctrl-C would be printed and lost."""
+    members.add(ref(member, members.discard))
+
+
+def _alive(members: set[ref[T]]) -> list[T]:
+    return [member for weak in members.copy() if (member := weak()) is not None]
 
 
 class Environment(Opaque):
@@ -154,31 +163,28 @@ class Environment(Opaque):
         self.table: dict[Identifier, Global | Syntax] = {}
         self.pending: dict[Symbol, Link | Callable[[], object]] = {}
         self.changes = 0  # how often a name here has got another variable, or left its built-in
+        self.watchers: set[ref[Watcher]] = set()
+        self.children: set[ref[Environment]] = set()
         self.join_parent()
-
-    @cached_property
-    def watchers(self) -> WeakSet[Watcher]:
-        return WeakSet()
-
-    @cached_property
-    def children(self) -> WeakSet[Environment]:
-        return WeakSet()
 
     def join_parent(self) -> None:
         if self.parent is not None and not self.parent.title:
-            self.parent.children.add(self)
+            _add_weakly(self.parent.children, self)
+
+    def add_watcher(self, watcher: Watcher) -> None:
+        _add_weakly(self.watchers, watcher)
 
     def family(self) -> list[Environment]:
         """This environment, and all that inherit from it."""
         found = [self]
         for environment in found:
-            found += environment.children
+            found += _alive(environment.children)
         return found
 
     def announce_change(self) -> None:
         for environment in self.family():
             environment.changes += 1
-            for watcher in list(environment.watchers):
+            for watcher in _alive(environment.watchers):
                 watcher.reconsider()
 
     def find(self, identifier: Identifier) -> Global | Syntax | None:

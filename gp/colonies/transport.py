@@ -179,7 +179,7 @@ def _state(value: Any) -> Any:
         }
         return value.node, value.title, value.sandbox, constants
     if type(value) is HashTable:
-        return value.equivalence, list(value.entries.values())
+        return (value.equivalence, value.hasher), list(value.entries.values())
     if type(value) is Context:
         kept = {name: getattr(value, name) for name in _KEPT_BY_CONTEXT}
         return value.environment, value.pure, value.parameters, kept
@@ -228,7 +228,7 @@ class _Reader(pickle.Unpickler):
                 template.make = load(source, template.module.namespace)
                 self._keep(number, template)
             case "new", number, kind:
-                self._keep(number, kind.__new__(kind))
+                self._keep(number, Environment() if kind is Environment else kind.__new__(kind))
         return self.objects[key[1]]
 
     def _keep(self, number: int, value: Any) -> None:
@@ -262,8 +262,8 @@ class _Reader(pickle.Unpickler):
                 value.watch(value.module.namespace)
             elif type(value) is Environment:
                 value.join_parent()
-        for table, equivalence, entries in tables:  # their keys are complete only now
-            HashTable.__init__(table, equivalence)
+        for table, settings, entries in tables:  # their keys are complete only now
+            HashTable.__init__(table, *settings)
             for key, item in entries:
                 table.put(key, item)
         return root

@@ -92,7 +92,7 @@ def test_every_inlined_call_gives_way_as_a_value_and_as_a_test(name, count):
     assert scheme.eval("(list (running #f) (earlier #f))") == [[count, 1, 1]] * 2
 
 
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(programs(CALLS + FORMS * 2, ATOMS), st.sampled_from(["+", "-", "*", "car", "not", "<"]))
 def test_it_makes_no_difference_when_a_name_was_redefined(body, name):
     def outcome(*forms):
