@@ -29,11 +29,23 @@ def _as_text(label: str) -> str:
     return "'" + label if risky else label
 
 
+def _check_width(model: Model, table: Table) -> None:
+    """Where columns go by number, one more or fewer would shift the others."""
+    count = len(table.names)
+    lacks_last_target = model.width == count + 1 and model.target == str(model.width)
+    if model.width not in (None, count) and not table.has_header and not lacks_last_target:
+        raise TableError(
+            f"{table.source}: there is no header, and the model was trained on {model.width} "
+            f"columns, not {count}; keep each in its place, with NA for an unknown target"
+        )
+
+
 def _predict(options: argparse.Namespace) -> int:
     model = load_model(options.model).trimmed()
     classes, notes = model.stages[1], list[str]()
     texts = [entry.column for entry in model.inputs if entry.category is not None]
     table = table_for(options, verbatim=[*texts, model.target] if classes else texts)
+    _check_width(model, table)
     columns = encode(table, model.inputs, notes.append)
     predicted = model.predict(columns)
     cells = [_as_text(x) or "nan" if classes else repr(x) for x in predicted.tolist()]

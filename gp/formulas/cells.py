@@ -2,6 +2,7 @@
 
 The source of these functions is copied into the module, so they use only each other, the two sets
 of empty cells, NumPy and the standard library. `predict` shares `recognise` with them.
+The module may run on an older Python than ours, from 3.8.
 """
 
 from __future__ import annotations
@@ -48,11 +49,12 @@ def read_cell(cell: Any, name: str) -> tuple[float, bool]:
     try:
         if not re.match(r"\d{4}-\d\d-\d\d", text):
             return float(text), False
-        moment = datetime.datetime.fromisoformat(text)
+        moment = datetime.datetime.fromisoformat(re.sub("Z$", "+00:00", text))
     except ValueError:
         raise ValueError(f"column {name!r}: {text!r} is neither a number nor an ISO date") from None
-    midnight = datetime.datetime.combine(moment, datetime.time(), datetime.UTC)
-    since = moment.replace(tzinfo=moment.tzinfo or datetime.UTC) - midnight
+    utc = datetime.timezone(datetime.timedelta())
+    midnight = datetime.datetime.combine(moment, datetime.time(), utc)
+    since = moment.replace(tzinfo=moment.tzinfo or utc) - midnight
     return midnight.timestamp() / 86400 + since.total_seconds() / 86400, True
 
 
@@ -94,7 +96,9 @@ def read_label(cell: Any, known: Any, complete: bool) -> str | None:
     label = unicodedata.normalize("NFC", str(cell).strip())
     if label in EMPTY_LABELS or (label.lower() in EMPTY_NUMBERS and not isinstance(cell, str)):
         return ""
-    if isinstance(cell, int | float | np.number) and not isinstance(cell, bool):
+    if isinstance(cell, (bool, np.bool_)) and (word := recognise(label, known)):
+        return word
+    if isinstance(cell, (int, float, np.number)) and not isinstance(cell, bool):
         # Whatever read the file took a code such as 007 or 1E3 for a number.
         numerals = [x for x in known if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", x)]
         if equal := [numeral for numeral in numerals if float(numeral) == float(label)]:

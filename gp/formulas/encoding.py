@@ -33,6 +33,7 @@ class Input(NamedTuple):
     category: str | None = None
     kind: str | None = "number"  # or "date", or "text"
     categories: tuple[str, ...] | None = None
+    width: int | None = None  # of the table, if it had no header and so its columns go by number
 
 
 def variable_names(wanted: Iterable[str], functions: Collection[str]) -> list[Symbol]:
@@ -81,7 +82,10 @@ def choose_inputs(
         for _, column, label, *_ in found
     ]
     names = variable_names(wanted, functions)
-    return [entry._replace(variable=name) for name, entry in zip(names, found, strict=True)]
+    width = None if table.has_header else len(table.names)
+    return [
+        entry._replace(variable=name, width=width) for name, entry in zip(names, found, strict=True)
+    ]
 
 
 def encode(

@@ -51,7 +51,7 @@ VERSION = 2
 LARGEST_MODEL = 100_000  # nodes
 LARGEST_COMPILED = 10_000  # nodes; compiling a larger program would use up the sandbox's budget
 CHUNK = 8192  # rows at a time, so that temporaries stay in cache
-CLAUSES = ("version", "target", "columns", "inputs", "primitives", "program")
+CLAUSES = ("version", "target", "width", "columns", "inputs", "primitives", "program")
 
 
 def decision_list(tests: Sequence[Value], classes: Sequence[str]) -> Value:
@@ -106,6 +106,11 @@ class Model(Opaque):
     @property
     def variables(self) -> list[Symbol]:
         return [entry.variable for entry in self.inputs]
+
+    @property
+    def width(self) -> int | None:
+        """How many columns the training table had, if they go by number."""
+        return self.inputs[0].width if self.inputs else None
 
     @cached_property
     def used(self) -> list[int]:
@@ -187,7 +192,7 @@ class Model(Opaque):
 
     def text(self, comments: Sequence[str] = ()) -> str:
         columns, inputs = {}, []
-        for variable, column, category, kind, categories in self.inputs:
+        for variable, column, category, kind, categories, _ in self.inputs:
             if categories:
                 columns[column] = form(String(column), Symbol("text"), *map(String, categories))
             elif kind and category is None:
@@ -197,6 +202,7 @@ class Model(Opaque):
         clauses = [
             form(Symbol("version"), VERSION),
             form(Symbol("target"), String(self.target)),
+            *([form(Symbol("width"), self.width)] if self.width else []),
             form(Symbol("columns"), *columns.values()),
             form(Symbol("inputs"), *inputs),
         ]
@@ -271,6 +277,9 @@ def _inputs(clauses: dict[str, Value], place: Place | None) -> list[Input]:
         if parts[0].text in columns:
             raise _damaged("this column is described twice", where or place)
         columns[parts[0].text] = parts[1].name, categories
+    widths = unfold(clauses.get("width", NIL))[0][1:]
+    if "width" in clauses and list(map(type, widths)) != [int]:
+        raise _damaged("expected (width n)", place_of(clauses["width"]) or place)
     inputs: dict[Symbol, Input] = {}
     for parts, where in _entries(clauses.get("inputs")):
         if list(map(type, parts)) not in ([Symbol, String], [Symbol, String, String]):
@@ -284,7 +293,7 @@ def _inputs(clauses: dict[str, Value], place: Place | None) -> list[Input]:
         if kind and category not in (categories or [None]):
             wanted = "one of its categories" if categories else "no category"
             raise _damaged(f"this is a {kind} column, so its input takes {wanted}", where or place)
-        inputs[variable] = Input(variable, column, category, kind, categories)
+        inputs[variable] = Input(variable, column, category, kind, categories, *widths)
     return list(inputs.values())
 
 

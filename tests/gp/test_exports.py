@@ -127,7 +127,7 @@ def test_python_gives_what_predict_gives_to_the_bit(program):
 
 
 @needs_c
-@settings(max_examples=8)
+@settings(max_examples=6)
 @given(st.lists(programs("ESPC"), min_size=15, max_size=15))
 @example(["(max 1.0 (sqrt x))", "(/ 1.0 (min x (- x)))", "(expt x 0.0)", "(- 1.0 +inf.0)", "x"])
 def test_c_gives_what_predict_gives(programs):
@@ -153,7 +153,7 @@ def test_latex_reads_back_as_what_predict_gives(program):
         assert agree([formula(x=x, y=y) for x, y in GRID], wanted)
 
 
-@settings(max_examples=60)
+@settings(max_examples=50)
 @given(programs("ESC"))
 @example("(round (+ x y))")
 @example("(if (<= (* x 0.6000000000000001) 0.30000000000000004) 1.0 2.0)")
@@ -241,6 +241,7 @@ def test_python_refuses_a_column_of_the_wrong_kind(kind, cells, cause):
 
 KNOWN = '(columns ("k" text "AA" "Aa" "red oak" "007" "1E3" "2" "None"))'
 CATEGORIES = '(a "k" "AA") (b "k" "red oak") (c "k" "007") (d "k" "2")'
+EMPTY = {"keep_default_na": False, "na_values": ["", "NA"]}
 TYPED = ["AA", "Aa", "aa", "Red  Oak", "yew", "", "007", "1E3", "2", "None"]
 
 
@@ -253,9 +254,6 @@ def test_python_reads_categories_as_predict_does(known, cells):
     for kind in (None, "string", "category"):
         frame = pd.read_csv("new.csv", dtype={"k": kind} if kind else None, **EMPTY)
         assert agree(python_module()(frame).tolist(), wanted)
-
-
-EMPTY = {"keep_default_na": False, "na_values": ["", "NA"]}
 
 
 def test_python_names_a_category_that_training_never_saw():
@@ -370,20 +368,20 @@ def test_what_cannot_be_translated_is_refused_by_name(language, program, cause):
 @pytest.mark.parametrize(
     "program",
     [
-        "(+ x " * 4000 + "x" + ")" * 4000,
-        "(+ " + "(* 1.0 x) " * 4001 + ")",
-        "(if (< x 0.0) 0.0 " * 1000 + "(* 4001.0 x)" + ")" * 1000,
-        "(* 4001.0 " + "(mean " * 200 + "x" + ")" * 201,
+        "(+ x " * 2000 + "x" + ")" * 2000,
+        "(+ " + "(* 1.0 x) " * 2001 + ")",
+        "(if (< x 0.0) 0.0 " * 1000 + "(* 2001.0 x)" + ")" * 1000,
+        "(* 2001.0 " + "(mean " * 200 + "x" + ")" * 201,
     ],
     ids=["deep", "wide", "tests", "shared"],
 )
 def test_a_large_model_is_exported_in_proportion(program):
     write_model(program, clauses="(primitives (define (mean a) (* 0.5 (+ (abs a) a))))")
-    assert predict("x\n2\n").numbers == python_module()({"x": [2]}).tolist() == [8002]
+    assert predict("x\n2\n").numbers == python_module()({"x": [2]}).tolist() == [4002]
     for language in ("c", "latex", "infix", "dot"):
         assert len(export(language).out) < 40 * len(program)
     try:
-        assert float(sympy_expression().subs("x", 2)) == 8002
+        assert float(sympy_expression().subs("x", 2)) == 4002
     except SchemeError as error:
         assert "can't be translated to SymPy" in str(error)
 

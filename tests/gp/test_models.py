@@ -81,6 +81,7 @@ HEAD = '(model (version 2) (target "y")'
         (HEAD + ' (program 1) (columns ("x" date)\n("x" date)))', "described twice"),
         (HEAD + ' (program 1) (columns ("x" text "a")) (inputs\n(x "x" "b")))', "its categories"),
         (HEAD + ' (program 1) (columns ("x" date)) (inputs\n(x "x" "b")))', "no category"),
+        (HEAD + " (program 1)\n(width wide))", "expected (width n)"),
         (HEAD + " (program 1))\n" + HEAD + " (program 2))", "this is a second"),
         ("\n" + HEAD + " (program 1)", ""),
         (HEAD + " (program\n(if)))", "if: expected"),
@@ -92,7 +93,7 @@ HEAD = '(model (version 2) (target "y")'
         (HEAD + " (primitives (define (f) (if #t 1\n(g)))) (program (f)))", "unbound variable: g"),
         (HEAD + " (primitives (define a\nb)) (program 1))", "unbound variable: b"),
     ],
-    ids=range(23),
+    ids=lambda text: text[-24:],
 )
 def test_a_damaged_model_is_an_error_with_its_place(text, message):
     Path("m.scm").write_text(text)
@@ -239,6 +240,17 @@ def test_a_used_column_with_no_values_gives_no_predictions():
     write_model("(+ x k)", '(x "x") (k "k" "a")')
     done = predict("x,k,z\n1,,1\n2,,1\n")
     assert done.cells == ["nan", "nan"] and "the column k is empty" in done.err
+
+
+def test_columns_that_go_by_number_must_keep_their_places():
+    rows = [(x, x % 3, x % 5) for x in range(1, 20)]
+    Path("d.csv").write_text("".join(f"{2 * x},{x},{a},{b},{3 * x}\n" for x, a, b in rows))
+    run("fit", "d.csv", "--target", "1", "--ignore", "5", *QUICK[2:], "--output", "m.scm")
+    assert predict("NA,4,1,1,1\nNA,5,1,1,1\n").numbers == about(8, 10)
+    for table in ("4,1,1,1\n5,1,1,1\n", ",4,1,1,1\n,5,1,1,1\n"):
+        assert "trained on 5 columns, not 4" in predict(table, status=1).err
+    run("fit", "d.csv", "--target", "5", "--ignore", "1", *QUICK[2:], "--output", "m.scm")
+    assert predict("1,4,1,1\n1,5,1,1\n").numbers == about(12, 15)
 
 
 # Scores.
