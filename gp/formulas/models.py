@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from gp.files import write_atomically
 from gp.fitness.rows import Floats
 from gp.formulas.encoding import Input
-from gp.formulas.recipes import compute, expand, recipe_for
+from gp.formulas.recipes import compute, expand, recipe_for, unbound_name
 from gp.native.arrays import ARRAYS
 from gp.native.lowering import Recipe, Unsupported
 from gp.program import DEEPEST_PROGRAM, loose
@@ -137,7 +137,11 @@ class Model(Opaque):
 
     def checked(self) -> Model:
         """The model itself, unless its program is malformed or leads to an unbound name."""
-        expand(self.variables, self.program, self.environment, self.place)
+        code = expand(self.variables, self.program, self.environment, self.place)
+        error = unbound_name(code, within_primitives=True)
+        # Recipes show that no row gets there, as in (when debugging (display x)), which fit accepts.
+        if error and isinstance(self.recipes, Unsupported):
+            raise error
         return self
 
     def procedure(self, program: Value = None) -> Value:

@@ -27,19 +27,20 @@ LONGEST_RECIPE = 250_000  # calls, with the primitives written out
 def expand(
     variables: Sequence[Symbol], formula: Value, environment: Environment, place: Place | None
 ) -> core.Lambda:
-    """`(lambda (variable ...) formula)` in the core language. An unbound name is an error."""
+    """`(lambda (variable ...) formula)` in the core language. Its own names must be bound."""
     datum = form(system("lambda"), make_list(list(variables)), formula)
     # Macros run here, so there is a budget, with room for the largest formula.
     budget = Budget(steps=10 * Budget().steps, cells=10 * Budget().cells)
     code: core.Lambda = enter(
         Sandbox(budget, ()), (lambda: Expander().expand(datum, environment, place), None)
     )
-    _check_names(code)
+    if error := unbound_name(code, within_primitives=False):
+        raise error
     return code
 
 
-def _check_names(code: core.Core) -> None:
-    """Looks through every procedure that `code` leads to, whether or not a row would call it."""
+def unbound_name(code: core.Core, within_primitives: bool) -> SchemeError | None:
+    """The error for the first one in `code`, or in the procedures that it leads to."""
     stack, seen = [code], set()
 
     def follow(value: Value) -> None:
@@ -57,8 +58,10 @@ def _check_names(code: core.Core) -> None:
             if not hasattr(node.variable, "value"):
                 error = SchemeError("", "unbound variable:", node.variable.symbol, place=node.place)
                 error.unbound = node.variable
-                raise error
-            follow(node.variable.value)
+                return error
+            if within_primitives:
+                follow(node.variable.value)
+    return None
 
 
 def recipe_for(

@@ -90,7 +90,11 @@ HEAD = '(model (version 2) (target "y")'
         (HEAD + " (program\n" + "(- " * 5002 + "1" + ")" * 5004, "5,000 deep"),
         (HEAD + " (program\nz))", "unbound variable: z"),
         (HEAD + " (program (if #t 1\n(sine 1))))", "unbound variable: sine"),
-        (HEAD + " (primitives (define (f) (if #t 1\n(g)))) (program (f)))", "unbound variable: g"),
+        (
+            HEAD
+            + ' (inputs (x "x")) (primitives (define (f a) (if (> a 0) 1\n(g)))) (program (f x)))',
+            "unbound variable: g",
+        ),
         (HEAD + " (primitives (define a\nb)) (program 1))", "unbound variable: b"),
     ],
     ids=lambda text: text[-24:],
@@ -106,6 +110,12 @@ def test_an_unbound_name_is_found_by_every_way_of_loading():
     reports = [export(language, status=1).err for language in ("python", "latex", "infix", "dot")]
     reports += [failure('(load-model "m.scm")'), failure('(load "m.scm")')]
     assert all("m.scm:2:31: error: unbound variable: rate" in report for report in reports)
+
+
+def test_code_in_a_primitive_that_can_never_run_is_no_error():
+    primitives = "(define noisy #f) (define (f a) (when noisy (display a)) a) (define (g) (exit))"
+    write_model("(f x)", clauses=f"(primitives {primitives})", version=1)
+    assert predict("x\n2\n").numbers == [2]
 
 
 def test_a_table_is_not_a_model():
