@@ -155,7 +155,7 @@ def test_latex_reads_back_as_what_predict_gives(program):
 
 @settings(max_examples=50)
 @given(programs("ESC"))
-@example("(round (+ x y))")
+@example("(+ (round (+ x y)) (* 10.0 (truncate x)) (* 100.0 (floor x)) (* 1000.0 (ceiling x)))")
 @example("(if (<= (* x 0.6000000000000001) 0.30000000000000004) 1.0 2.0)")
 @example("(if (not (> (% x y) (safe-log (if (< x y) x y)))) 1.0 2.0)")
 @example("(+ (atan x y) (if (> (atan y x) 0.0) 1.0 0.0))")
