@@ -129,6 +129,8 @@ class _Translation:
             return sympy.Add(*[sign * self.number(k) for sign, k in self.terms(position)])
         if name == "select":
             test, yes, no = operands
+            while self.steps[test].operation == "not":  # Piecewise would evaluate the negation
+                [test], yes, no = self.steps[test].operands, no, yes
             return sympy.Piecewise((self.number(yes), self.test(test)), (self.number(no), True))
         value = _PLAIN[name](*[self.number(k) for k in operands])
         if not self.protected or name not in _GUARDED:
@@ -196,7 +198,8 @@ def to_sympy(model: Model, protected: bool = True, classes: Sequence[str] = ()) 
     try:
         if not labels:
             [(translation, result)] = formulas
-            return translation.number(result)
+            # Dividing by a Piecewise with a case of 0 leaves zoo there, which lambdify can't print.
+            return translation.number(result).xreplace({sympy.zoo: sympy.nan})
         tests = [translation.holds(lambda x: x > 0, [result]) for translation, result in formulas]
     except (TypeError, ValueError) as error:  # such as a comparison with log(x - x)
         raise _refusal(f"a part of it is never a real number ({error})") from None

@@ -158,6 +158,7 @@ def test_latex_reads_back_as_what_predict_gives(program):
 @example("(+ (round (+ x y)) (* 10.0 (truncate x)) (* 100.0 (floor x)) (* 1000.0 (ceiling x)))")
 @example("(if (<= (* x 0.6000000000000001) 0.30000000000000004) 1.0 2.0)")
 @example("(if (not (> (% x y) (safe-log (if (< x y) x y)))) 1.0 2.0)")
+@example("(+ 1.0 (% y (if (> x 0.0) x 0.0)))")
 @example("(+ (atan x y) (if (> (atan y x) 0.0) 1.0 0.0))")
 @example("(+ (expt (exp x) y) (log (cosh x) 2) (/ (sinh x) (+ 3.0 y) 2.0) (asin (* 0.25 x)))")
 def test_sympy_gives_what_predict_gives(program):
@@ -384,6 +385,13 @@ def test_a_large_model_is_exported_in_proportion(program):
         assert float(sympy_expression().subs("x", 2)) == 4002
     except SchemeError as error:
         assert "can't be translated to SymPy" in str(error)
+
+
+def test_sympy_keeps_a_negated_test_of_an_undefined_value():
+    write_model("(if (not (< 1.0 (sqrt x))) 1.0 2.0)")
+    with np.errstate(all="ignore"):
+        found = sympy.lambdify("x", sympy_expression())(np.array([-1.0, 4.0]))
+    assert found.tolist() == predict("x\n-1\n4\n").numbers == [1, 2]
 
 
 def test_sympy_refuses_a_test_for_nan():
