@@ -2,8 +2,9 @@
 
 A file passes through `text` or `workbook` (bytes to lines), `dialect` and `records` (lines to
 records, less `comments`), `layout` (where the table starts), `body` (its rows), `columns` (cells
-to values, with `numerals`, `dates` and `codes`) and `totals`. `reader` joins these steps, and
-`table` is the result. Values from Python come in through `frames` and `typed`.
+to values, with `numerals`, `dates` and `codes`) and `totals` (with `sums` and `summaries`).
+`reader` joins these steps, and `table` is the result. Values from Python come in through `frames`
+and `typed`.
 """
 
 from gp.tables.frames import as_table

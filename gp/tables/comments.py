@@ -7,10 +7,10 @@ been found, so the first records are read twice: with `may_be_row`, and then wit
 import re
 
 from gp.tables.dialect import LABEL_WITH_MARK
-from gp.tables.layout import Layout, is_value
-from gp.tables.numerals import is_empty
+from gp.tables.layout import Layout
 from gp.tables.records import Record, RowTest
 
+_ERROR_VALUE = re.compile(r"\S+[!?]|\w/\w")  # #ЗНАЧ! and #N/D
 _IDENTIFIER = re.compile(
     r"(?:^|[\W_])(?:id|no|nr|num|number|order|invoice|ticket|issue|code|ref|sku)(?:[\W_]|$)|#",
     re.IGNORECASE,
@@ -32,10 +32,12 @@ def row_test(layout: Layout) -> RowTest:
             return False
         label = cells[0].strip().lstrip("#/ ")
         is_prose = not LABEL_WITH_MARK.match(cells[0])  # "# rinsed", unlike "#A7"
+        if label.endswith((":", "=")):  # a setting, such as "#Version: 1.0"
+            return False
         if 0 in shape.value_columns:
-            # #1.5 among numbers is a row that was commented out, but #1002 may be an order's number.
-            is_number = label.isdecimal() and _IDENTIFIER.search(names[0])
-            if is_prose or ((is_value(label) or is_empty(label)) and not is_number):
+            # Among numbers #1.5 is a row that was commented out, but #1002 may be an order's.
+            is_code = header_line and _IDENTIFIER.search(names[0]) and re.search(r"\d", label)
+            if is_prose or not (is_code or _ERROR_VALUE.fullmatch(label)):
                 return False
         values, words = shape.tally(["", *cells[1:]])
         if is_prose:

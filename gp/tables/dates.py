@@ -38,7 +38,7 @@ _SPELLINGS = [
 _CLOCK = re.compile(  # 14:30, 2:30:15 pm, -36:00:00, 1 day, 2:00:00
     r"(?:(?P<days>-?\d{1,6}) days?,? \+?|(?P<sign>-))?(?P<hour>\d{1,9})"
     r"(?::(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d))?(?P<fraction>[.,]\d+)?)?"
-    r"\s?(?:(?P<half>[ap])\.?m\.?)?"
+    r"\s?(?:(?P<half>[ap])\.?m\.?|z|utc)?"
 )
 _ISO_DURATION = re.compile(r"pt(\d+)h(\d\d)m([\d.]+)s")  # how ods keeps a day or more
 

@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from gp.tables.dates import parse_date
+from gp.tables.dates import parse_date, parse_time
 from gp.tables.messages import TableError, error_at
 from gp.tables.numerals import EMPTY_LABELS, is_number
 from gp.tables.text import Text
@@ -159,8 +159,8 @@ def _commas_are_in_numbers(lines: list[str], decimal: str | None) -> bool:
 def _is_one_column(lines: list[str]) -> bool:
     """Whether the spaces are those of `31 Jan 2024` or `New York` below a single name."""
     rows = lines[1:]
-    if rows and all(map(parse_date, rows)):
-        return len(lines[0].split()) != len(rows[0].split())
+    if rows and all(parse_date(row) or parse_time(row) is not None for row in rows):
+        return len(lines[0].split()) != len(rows[0].split()) or rows[0].lower().endswith("m")
     words_only = not any(_NUMBER_TOKEN.search(row) for row in rows)
     return " " not in lines[0] and words_only and _regularity(rows, SPACES) < 1
 

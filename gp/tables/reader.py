@@ -81,7 +81,7 @@ def read_table(
     names = _unique_names([titles[i] for i in columns], notes if given else [])
     for name, column in zip(names, columns.values(), strict=True):
         notes += [f"column {quoted(name)}: {note}" for note in column.notes]
-    places = lines - np.searchsorted(cells.continued, lines)
+    places = lines - np.searchsorted(cells.continued, lines) if cells.continued else lines
     kept = tuple(columns.values())
     return Table(names, source, tuple(notes), bool(given), kept, lines, places, empty)
 

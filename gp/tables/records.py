@@ -18,6 +18,7 @@ Record = tuple[int, list[str]]  # the line it starts on, and its cells
 RowTest = Callable[[Record, list[str]], bool]
 
 _UNCLOSED = "a quotation mark opens a cell and does not close it"
+_TOO_LONG = f"a cell is longer than the limit of {csv.field_size_limit():,} characters"
 _OPEN_SPACED_CELL = re.compile(r'(?:\s*+(?:"(?:[^"]|"")*+"\S*+|[^\s"]\S*+))*+\s*"(?:[^"]|"")*+')
 
 
@@ -35,35 +36,43 @@ class Records:
     def __iter__(self) -> Iterator[Record]:
         dialect, lines = self.dialect, self.text.lines()
         unread: list[str] = []
+        taken: list[str] = []  # the lines of the present record
 
-        def next_line() -> str:
-            return unread.pop() if unread else next(lines, "")
+        def take() -> str:
+            taken.append(unread.pop() if unread else next(lines, ""))
+            if not taken[-1]:
+                raise csv.Error(_UNCLOSED)
+            return taken[-1]
 
+        quoted = _quoted_records(iter(take, ""), dialect)
         number = 0
         before: list[str] = []
-        while line := next_line():
+        while line := unread.pop() if unread else next(lines, ""):
             number += 1
             if number == 1 and SEP_LINE.match(line):
                 continue
-            taken = [line]
+            taken.clear()
             is_marked = COMMENT.match(line)
             try:
-                cells = self._cells(taken, next_line) if '"' in line else dialect.split(line)
-            except csv.Error as error:
+                if '"' in line:
+                    unread.append(line)
+                    cells = next(quoted)
+                    if len(taken) > 1:
+                        self._check_closed(taken, cells)
+                else:
+                    cells = dialect.split(line)
+            except csv.Error:
                 if not is_marked:
-                    is_long = len(taken) == 1 and str(error) != _UNCLOSED
-                    too_long = (
-                        f"a cell has more than the limit of {csv.field_size_limit():,} characters"
-                    )
-                    raise error_at(
-                        self.text.source, number, too_long if is_long else _UNCLOSED
-                    ) from None
+                    cause = _UNCLOSED if len(taken) > 1 else _TOO_LONG
+                    raise error_at(self.text.source, number, cause) from None
                 cells = []
             if is_marked and not (cells and self.is_row((number, cells), before)):
                 self.comments.append((number, line.strip()))
-                hides_rows = any(self._may_be_row(part, len(before)) for part in taken[1:])
-                if not cells or (hides_rows and not dialect.of_workbook):  # a stray quotation mark
-                    unread.extend(reversed(taken[1:]))
+                rest = list(filter(None, taken[1:]))
+                is_whole = dialect.of_workbook or line.startswith('"') or len(cells) == len(before)
+                hides_rows = not is_whole and any(self._may_be_row(x, len(before)) for x in rest)
+                if not cells or hides_rows:  # its quotation mark was a stray one
+                    unread.extend(reversed(rest))
                     continue
             elif cells and (cells[0].strip() or "".join(cells).strip()):
                 before = cells
@@ -74,35 +83,32 @@ class Records:
                 self.continued.extend(range(number + 1, number + len(taken)))
                 number += len(taken) - 1
 
-    def _cells(self, taken: list[str], next_line: Callable[[], str]) -> list[str]:
-        """The cells of the record that starts in `taken`, to which its other lines are added."""
-
-        def lines() -> Iterator[str]:
-            yield taken[0]
-            while line := next_line():
-                taken.append(line)
-                yield line
-            raise csv.Error(_UNCLOSED)
-
-        if self.dialect.spaced:
-            record = ""
-            for line in lines():
-                record += line
-                if len(taken) > 1 and len(record) > csv.field_size_limit():
-                    raise csv.Error(_UNCLOSED)
-                if '"' in line and not _OPEN_SPACED_CELL.fullmatch(record):
-                    break
-            cells = self.dialect.split(record)
-            if len(taken) > 1 and not any("\n" in cell for cell in cells):
-                raise csv.Error(_UNCLOSED)
-            return cells
-        separator = self.dialect.separator
-        cells = next(csv.reader(lines(), delimiter=separator, skipinitialspace=True))
-        if len(taken) > 1:  # an unclosed cell ends where another opens, which strict reading sees
-            unpadded = [re.sub('" +', '"', line) for line in taken]
+    def _check_closed(self, lines: list[str], cells: list[str]) -> None:
+        """A cell that was left open seems to end where another opens, but not on strict reading."""
+        if not self.dialect.spaced:
+            unpadded = [re.sub('" +', '"', line) for line in lines]
+            separator = self.dialect.separator
             next(csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True))
-        return cells
+        elif not any("\n" in cell for cell in cells):
+            raise csv.Error(_UNCLOSED)
 
     def _may_be_row(self, line: str, width: int) -> bool:
         cells = self.dialect.split(line.replace('"', "'"))
         return len(cells) == width and any(map(is_number, cells))
+
+
+def _quoted_records(lines: Iterator[str], dialect: Dialect) -> Iterator[list[str]]:
+    """Takes only the lines that each record needs, and can go on after a `csv.Error`."""
+    if not dialect.spaced:
+        return csv.reader(lines, delimiter=dialect.separator, skipinitialspace=True)
+
+    def spaced_record() -> list[str]:
+        record = line = next(lines)
+        while '"' not in line or _OPEN_SPACED_CELL.fullmatch(record):
+            line = next(lines)
+            record += line
+            if len(record) > csv.field_size_limit():
+                raise csv.Error(_UNCLOSED)
+        return dialect.split(record)
+
+    return iter(spaced_record, None)

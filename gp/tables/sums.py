@@ -65,7 +65,8 @@ def _count_sums(block: Floats) -> NDArray[np.intp]:
     values = np.nan_to_num(block)
     above = np.pad(values[:, :-1], ((0, 0), (1, 0)))
     is_sum = abs(above.cumsum(1) - values) < 1e-9 * abs(values)
-    is_sum &= abs(values - 2 * above) > 1e-9 * abs(values)  # not 1, 1, 2, 4, 8
+    doubles = abs(values - 2 * above) <= 1e-9 * abs(values)
+    is_sum[:, 1:] &= ~(doubles[:, 1:] & doubles[:, :-1])  # not 1, 1, 2, 4, 8
     terms = (above != 0).cumsum(1)  # 1, 2, 3 is no sum, but 1.52, 2.31, 3.83 is
     is_sum &= (terms > 2) | ((terms == 2) & (values != values.round(1)))
     agree = is_sum.sum(0)

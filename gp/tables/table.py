@@ -99,7 +99,7 @@ class Table:
         return column.values.copy()
 
     def labels(self, name: str) -> list[str]:
-        """The trimmed cells, with "" for an empty one and one spelling for each number."""
+        """The trimmed cells: "" for an empty one, and one spelling for each number but a code."""
         return self._column(name).labels()
 
     def cells(self, name: str) -> list[str]:

@@ -4,6 +4,7 @@ A label alone settles little, since Total is also a company and Average a rating
 with one label must hold what it says, and beyond what chance would give.
 """
 
+import math
 import re
 import warnings
 from collections.abc import Iterator, Sequence
@@ -13,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gp.tables.columns import Column
+from gp.tables.columns import Column, Kind
 from gp.tables.summaries import STATISTICS, Floats, Scale, Statistic
 from gp.tables.sums import Mask, mark_sums
 
@@ -45,6 +46,9 @@ class _Label(NamedTuple):
         return self.is_alone and self.word in _LIKELY
 
 
+_UNLABELLED = _Label(-1, "all", is_alone=False, is_certain=False)  # a blank among names
+
+
 def find_totals(columns: Sequence[Column]) -> Totals:
     numbers = [column.values for column in columns if column.kind == "number"]
     if not numbers:
@@ -74,22 +78,29 @@ def _labelled_rows(columns: Sequence[Column]) -> dict[_Label, list[int]]:
             continue
         rows = np.flatnonzero(np.isnan(column.values))
         texts = column.texts[rows].tolist()
-        labels: dict[str, _Label] = {}
-        for text in set(texts):
-            words = _WORD.findall(text.casefold())
-            if len(words) > 6 or STATISTICS.keys().isdisjoint(words):
-                continue
-            word = next(word for word in words if word in STATISTICS)
-            is_alone = len(words) == 1 and not re.search(r"\d", text)
-            if is_alone or len(word) > 2 or not word.isascii():  # N7 and "SE 2" are codes
-                among_values = column.kind != "text" and word in _LIKELY
-                is_certain = among_values or _CERTAIN.search(text.casefold()) is not None
-                labels[text] = _Label(position, word, is_alone, is_certain)
+        labels = dict(_labels(set(texts), position, column.kind))
+        if position == 0 and column.kind == "text" and 2 * texts.count("") < len(texts):
+            labels[""] = _UNLABELLED
         if labels:
             for row, text in zip(rows.tolist(), texts, strict=True):
                 if text in labels:
                     found.setdefault(labels[text], []).append(row)
     return found
+
+
+def _labels(texts: set[str], position: int, kind: Kind) -> Iterator[tuple[str, _Label]]:
+    if STATISTICS.keys().isdisjoint(_WORD.findall(" ".join(texts).casefold())):
+        return
+    for text in texts:
+        words = _WORD.findall(text.casefold())
+        word = next((word for word in words if word in STATISTICS), None)
+        if word is None or len(words) > 6:
+            continue
+        is_alone = len(words) == 1 and not re.search(r"\d", text)
+        if is_alone or len(word) > 2 or not word.isascii():  # N7 and "SE 2" are codes
+            among_values = kind != "text" and word in _LIKELY
+            is_certain = among_values or _CERTAIN.search(text.casefold()) is not None
+            yield text, _Label(position, word, is_alone, is_certain)
 
 
 class _Trial:
@@ -107,11 +118,11 @@ class _Trial:
         self.places = [0, *np.searchsorted(self.data, rows).tolist(), len(self.data)]
 
     def confirmed(self, totals: Mask) -> list[int]:
-        """The rows that are totals. Beside known `totals`, or alone at an end, less will do."""
+        """The rows that are totals. Beside known `totals`, any agreement will do."""
         beside = np.pad(totals, 1)
-        is_stacked = all(beside[row] or beside[row + 2] for row in self.rows)
-        is_at_end = len(self.rows) == 1 and self.places[1] in (0, len(self.data))
-        is_expected = is_stacked or (is_at_end and self.label.is_likely)
+        is_stacked = self.label != _UNLABELLED and all(
+            beside[row] or beside[row + 2] for row in self.rows
+        )
         best: list[int] = []
         for way, is_above in product(STATISTICS[self.label.word], (True, False)):
             found: list[int] = []
@@ -123,11 +134,23 @@ class _Trial:
                 bits += -_MISS if evidence is None else evidence
                 if i > 2 * len(found) + 3:  # it is a category
                     break
-            enough = _ENOUGH_FOR_A_SUM if way is np.nansum else _ENOUGH
             is_whole = len(found) == len(self.rows)
-            if (is_whole and is_expected) or (2 * len(found) >= len(self.rows) and bits >= enough):
+            if (is_whole and is_stacked) or (
+                2 * len(found) >= len(self.rows) and bits >= self._enough(way)
+            ):
                 best = max(best, found, key=len)
         return best
+
+    def _enough(self, way: Statistic) -> float:
+        """The evidence needed. A lone "Total" or "Mean" needs little, least of all at an end."""
+        if len(self.rows) == 1 and self.label.is_likely:
+            is_at_end = self.places[1] in (0, len(self.data))
+            return -math.inf if is_at_end and way is np.nansum else -1
+        if self.label == _UNLABELLED:
+            return 1.5 * _ENOUGH
+        if way is np.nansum:
+            return _ENOUGH_FOR_A_SUM
+        return _ENOUGH / 2 if self.label.word in _LIKELY else _ENOUGH
 
     def _blocks(self, i: int, is_above: bool) -> Iterator[NDArray[np.intp]]:
         """The runs of data that the i-th row may sum up."""
@@ -158,7 +181,9 @@ class _Trial:
         if not agreeing:
             is_blank = all(np.isnan(column[row]) for column in self.numbers)
             return 0.0 if is_blank else None
-        return sum(agreeing) - _MISS * misses - 1 if len(agreeing) >= misses else None
+        if len(agreeing) < misses or (len(agreeing) == misses and way is not np.nansum):
+            return None
+        return sum(agreeing) - _MISS * misses - 1
 
 
 def _is_stale(value: float, values: Floats, scale: Scale) -> bool:

@@ -112,6 +112,7 @@ def test_what_is_saved_is_read_back_exactly(
         ("x\n1,5\n2\n3,25\n", {"x": [1.5, 2, 3.25]}),
         ("flow rate\n1.5\n2\n", {"flow rate": [1.5, 2]}),
         ("flow rate\n1,5\n2,5\n", {"flow rate": [1.5, 2.5]}),
+        ("start time\n6:00 AM\n6:00 PM\n", {"start time": [0.25, 0.75]}),
         ("1\n2\n", {"1": [1, 2]}),
         ("1,2\n3,4\n", {"1": [1, 3], "2": [2, 4]}),
         ("x,y\n1,2\n", {"x": [1], "y": [2]}),

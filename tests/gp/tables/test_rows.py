@@ -48,10 +48,12 @@ def test_a_marked_row_with_the_tables_cells_is_data(read, separator, label, plac
         ("Orders\n\nid;x\n#1;1\n#2;2\n# the end\n", [1, 2]),
         ("id x\nA 1\n#2 2\n# 3\nB 4\n", [1, 2, 4]),
         ('id,note,x\nA,a,1\n#2,"b\nc",2\nB,d,4\n', [1, 2, 4]),
+        ('note,z,x\n"# 2 was cloudy\nend",0.5,1\nend,1.5,2\n', [1, 2]),
         ("order,x\n1001,1\n#1002,2\n1003,4\n", [1, 2, 4]),
         ("t,x\n1.5,1\n#ЗНАЧ!,2\n3,4\n", [1, 2, 4]),
         pytest.param("id,x\n" + "A,1\n" * 1500 + "#2,2\n", [1] * 1500 + [2], id="late"),
         # These have not the table's cells.
+        ("#Version: 1.0\n#gain 3\n5 1\n#gain 4\n6 2\n", [1, 2]),
         ("#rate,100\nid,x\nA,1\nB,2\n", [1, 2]),
         ("id,x\nA,1\n# rinsed, then dried\n#rinsed,\nB,2\n", [1, 2]),
         ('id,x\nA,1\n# a,"stray\nB,2\n"C",4\n', [1, 2, 4]),
@@ -142,6 +144,12 @@ def test_sums_are_known_by_their_arithmetic(read, label, grand):
         ("k,y\na,20\nb,50\nc,40\nTotal,105\n", [20, 50, 40]),
         ("k,year,y\na,2020,2\nb,2020,5\nTotal,2020,7\na,2021,4\nTotal,2021,4\n", [2, 5, 4]),
         ("k,x,y\na,1,2\nb,2,5\nc,6,2\n,3,3\n", [2, 5, 2]),
+        ("k,y\na,1\nb,2\nTotal,3\nc,4\n", [1, 2, 4]),
+        ("k,x,y\na,1,3\nb,2,5\nc,3,7\nAverage,2,5\nd,4,9\n", [3, 5, 7, 9]),
+        (
+            "k,x,y\na,7,21\n,7,21\nb,30,50\nb,12,44\n,42,94\nc,9,3\nc,61,8\n,70,11\n",
+            [21, 50, 44, 3, 8],
+        ),
         ("k,y\nTotal Recall,3\nb,50\nc,40\nTotal,93\n", [3, 50, 40]),
     ],
 )
