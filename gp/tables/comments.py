@@ -7,7 +7,7 @@ been found, so the first records are read twice: with `may_be_row`, and then wit
 import re
 
 from gp.tables.dialect import LABEL_WITH_MARK
-from gp.tables.layout import Layout
+from gp.tables.layout import Layout, filled, is_value
 from gp.tables.records import Record, RowTest
 
 _ERROR_VALUE = re.compile(r"\S+[!?]|\w/\w")  # #ЗНАЧ! and #N/D
@@ -19,7 +19,9 @@ _IDENTIFIER = re.compile(
 
 def may_be_row(record: Record, before: list[str]) -> bool:
     cells = record[1]
-    return bool(LABEL_WITH_MARK.match(cells[0])) and len(cells) == len(before)
+    if len(cells) != len(before) or not cells[0].strip("#/ "):
+        return False
+    return bool(LABEL_WITH_MARK.match(cells[0])) or any(map(is_value, cells[1:]))
 
 
 def row_test(layout: Layout) -> RowTest:
@@ -45,6 +47,6 @@ def row_test(layout: Layout) -> RowTest:
             return is_inside and bool(label) and values > words
         if not shape.value_columns:
             return True
-        return values > 0 or (not words and label.isdecimal())
+        return values > 0 or (not words and (label.isdecimal() or len(filled(cells)) > 1))
 
     return is_row

@@ -49,6 +49,7 @@ def test_a_marked_row_with_the_tables_cells_is_data(read, separator, label, plac
         ("id x\nA 1\n#2 2\n# 3\nB 4\n", [1, 2, 4]),
         ('id,note,x\nA,a,1\n#2,"b\nc",2\nB,d,4\n', [1, 2, 4]),
         ('note,z,x\n"# 2 was cloudy\nend",0.5,1\nend,1.5,2\n', [1, 2]),
+        ("id,x\n# 1,1\n# 2,2\n", [1, 2]),
         ("order,x\n1001,1\n#1002,2\n1003,4\n", [1, 2, 4]),
         ("t,x\n1.5,1\n#ЗНАЧ!,2\n3,4\n", [1, 2, 4]),
         pytest.param("id,x\n" + "A,1\n" * 1500 + "#2,2\n", [1] * 1500 + [2], id="late"),
@@ -57,6 +58,7 @@ def test_a_marked_row_with_the_tables_cells_is_data(read, separator, label, plac
         ("#rate,100\nid,x\nA,1\nB,2\n", [1, 2]),
         ("id,x\nA,1\n# rinsed, then dried\n#rinsed,\nB,2\n", [1, 2]),
         ('id,x\nA,1\n# a,"stray\nB,2\n"C",4\n', [1, 2, 4]),
+        ("id,x\nA,1\n#,B,9\nC,2\n", [1, 2]),
         ("t,x\n#1,9\n#2,9\n3,1\n# 4,9\n5,2\n", [1, 2]),
     ],
 )
