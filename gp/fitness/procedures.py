@@ -28,7 +28,7 @@ from sexpr.data import NIL, Value, Vector, unfold
 from sexpr.diagnosis import diagnose
 from sexpr.errors import SchemeError
 from sexpr.printer import brief
-from sexpr.runtime import invoke
+from sexpr.runtime import invoke_nested
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -122,7 +122,7 @@ class _JudgeScorer(Scorer):
         self.random.state = seed
         with judging(self.experiment, self.random):
             try:
-                return self.judge.interpret(invoke(self.judge.procedure, program.datum))
+                return self.judge.interpret(invoke_nested(self.judge.procedure, program.datum))
             except Exception as caught:
                 error = diagnose(caught)
             if error.from_candidate:

@@ -25,7 +25,7 @@ from sexpr import data
 from sexpr.arithmetic import Ratio
 from sexpr.builtins.control import Parameter
 from sexpr.builtins.ports import InputPort, OutputPort
-from sexpr.builtins.tables import HashTable
+from sexpr.builtins.tables import CustomTable, HashTable
 from sexpr.environment import Global
 from sexpr.equality import eqv
 from sexpr.exchange import Foreign
@@ -121,7 +121,7 @@ def _set_record(record: data.Record, contents: list[Any]) -> None:
 
 
 def _set_table(table: HashTable, contents: list[Any]) -> None:
-    HashTable.__init__(table, contents[0])
+    HashTable.__init__(table, contents[0], getattr(table, "hasher", None))
     for key, value in zip(contents[1::2], contents[2::2], strict=True):
         table.put(key, value)
 
@@ -236,6 +236,7 @@ KINDS: dict[type, Kind] = {
         blank=True,
         keyed=True,
     ),
+    CustomTable: Kind(CustomTable.rows, CustomTable.refill),
     Parameter: _fields("initial", "converter")._replace(blank=False),
     RandomSource: _fields("state"),
     InputPort: _fields("content", "offset")._replace(blank=False),

@@ -57,7 +57,7 @@ class HashTable(Opaque):
     def __init__(self, equivalence: str, hasher: Value = None) -> None:
         self.equivalence = equivalence
         self.hasher = hasher  # as it was given, if it was
-        self.entries: dict[Hashable, tuple[Value, Value]] = {}
+        self.entries: dict[Any, tuple[Value, Value]] = {}
 
     def describe(self) -> str:
         return f"hash-table of {len(self.entries)}"
@@ -117,8 +117,21 @@ class CustomTable(HashTable):
         self.serial += 1
         return code, self.serial
 
+    def rows(self) -> list[Value]:
+        """The hash, key and value of each entry in turn."""
+        return [part for (code, _), entry in self.entries.items() for part in (code, *entry)]
+
+    def refill(self, rows: list[Value]) -> None:
+        """The inverse of `rows`, which calls none of the user's procedures."""
+        self.clear()
+        for code, key, value in zip(rows[::3], rows[1::3], rows[2::3], strict=True):
+            self.serial += 1
+            self._store((code, self.serial), key, value)
+
     def put(self, key: Value, value: Value) -> None:
-        found = self.key(key)
+        self._store(self.key(key), key, value)
+
+    def _store(self, found: tuple[int, int], key: Value, value: Value) -> None:
         if found not in self.entries:
             self.buckets.setdefault(found[0], []).append(found)
         self.entries[found] = key, value
@@ -136,9 +149,7 @@ class CustomTable(HashTable):
 
     def copy(self) -> HashTable:
         copy = CustomTable(self.compare, self.hasher)
-        copy.entries.update(self.entries)
-        copy.buckets = {code: list(keys) for code, keys in self.buckets.items()}
-        copy.serial = self.serial
+        copy.refill(self.rows())
         return copy
 
 

@@ -94,3 +94,17 @@ def test_a_table_with_its_own_equivalence_reaches_a_worker():
     scheme.eval("(define t (alist->hash-table '((2 . 5)) (lambda (a b) (= (abs a) (abs b))) abs))")
     copy.environment = scheme.do(lambda: wrap(scheme.environment).unwrap())
     assert copy.eval("(hash-table-update! t -2 -) (hash-table-values t)") == [-5]
+
+
+def test_what_fitness_keeps_in_such_a_table_survives_a_resume(tmp_path):
+    def total(generations, checkpoint):
+        host = gp.api.make_host(checkpoint=tmp_path / checkpoint)
+        return gp.Interpreter(host=host).eval(f"""
+          (define t (make-hash-table (lambda (a b) (= (abs a) (abs b))) abs))
+          (define (fit p) (hash-table-update!/default t (if (pair? p) -1 1) add1 0) 1)
+          (run (experiment (terminals x) (functions (+ _ _)) (fitness fit)
+            (parameters (population 10) (seed 1)) (termination (generations {generations}))))
+          (hash-table-values t)""")
+
+    [early] = total(1, "halves")
+    assert total(3, "halves") == total(3, "whole") > [early]

@@ -104,6 +104,8 @@ def attempts():
         texts += [f"(f{number})", f"(eval-with-bindings ((f f{number})) '(f))"]
     texts.append("(define t (make-hash-table eq? hash)) (define (h x) (hash-table-set! t x 1))"
                  "(set! t (make-hash-table (lambda (a b) #t) h)) (eval-with-bindings ((h h)) '(h 1))")
+    texts.append("(define e (experiment (terminals x) (functions (+ _ _)) (fitness (lambda (p) (run e)))"
+                 "(parameters (population 2) (native #f)) (termination (generations 0)))) (run e)")
     for text in texts:
         try:
             scheme.eval(text)
@@ -121,7 +123,7 @@ thread.join()
 def test_endless_recursion_in_a_callback_is_an_error_on_any_thread():
     done = subprocess.run([sys.executable, "-c", ENDLESS], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
-    assert done.stdout.splitlines() == ["True"] * 36
+    assert done.stdout.splitlines() == ["True"] * 38
 
 
 def depth(n):
