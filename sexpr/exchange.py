@@ -26,6 +26,7 @@ _OURS = (
     *(data.Unique, data.Symbol, data.Char, Pair, String, Vector, Bytevector, Values, Ratio),
     *(data.Record, data.RecordType, data.Opaque),
 )
+_SHARED_TYPES = frozenset({int, float})
 
 
 class Foreign(data.Opaque):
@@ -72,7 +73,7 @@ def run_in(context: Context, action: Callable[[], Any]) -> Any:
 
 
 def to_scheme(value: Any) -> Value:
-    if type(value) in (int, float) or isinstance(value, _OURS):
+    if type(value) in _SHARED_TYPES or isinstance(value, _OURS):
         return value
     match value:
         case None:
@@ -106,7 +107,13 @@ def to_scheme(value: Any) -> Value:
 
 def python_procedure(function: Callable[..., Any]) -> Value:
     def procedure(*arguments: Value) -> Value:
-        return to_scheme(call_python(function, *map(to_python, arguments)))
+        # Primitives are called in inner loops, mostly on numbers, which need no converting.
+        for argument in arguments:
+            if type(argument) not in _SHARED_TYPES:
+                arguments = tuple(map(to_python, arguments))
+                break
+        result = call_python(function, *arguments)
+        return result if type(result) in _SHARED_TYPES else to_scheme(result)
 
     procedure.__dict__["python"] = function
     return procedure
@@ -114,7 +121,7 @@ def python_procedure(function: Callable[..., Any]) -> Value:
 
 def to_python(value: Value) -> Any:
     """Improper and circular lists, symbols, characters, records and the like stay as they are."""
-    if type(value) in (int, float):
+    if type(value) in _SHARED_TYPES:
         return value
     if isinstance(value, Pair | Vector) and labels(value):
         return value

@@ -138,6 +138,8 @@ def _constant(value: Value) -> Node:
 
 def _call_usual(variable: Global, usual: Value, operands: list[Node], tail: bool) -> Node:
     """Quick for as long as `variable` holds the built-in `usual`."""
+    if len(operands) == 2:
+        return _call_usual_on_two(variable, usual, operands[0], operands[1], tail)
 
     def general(meter: Any, frame: Any) -> Value:
         arguments = [operand(meter, frame) for operand in operands]
@@ -147,9 +149,10 @@ def _call_usual(variable: Global, usual: Value, operands: list[Node], tail: bool
         call = (variable.value, None, *arguments)
         return call if tail else settle(call)
 
-    if len(operands) != 2:
-        return general
-    left, right = operands
+    return general
+
+
+def _call_usual_on_two(variable: Global, usual: Value, left: Node, right: Node, tail: bool) -> Node:
     procedure = usual.builtin.binary or usual
 
     def binary(meter: Any, frame: Any) -> Value:
