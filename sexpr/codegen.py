@@ -98,6 +98,7 @@ class _Generator:
         self.locations: dict[object, str] = {}
         self.exposed = False  # other code may have run since `STALE` was last seen to be false
         self.copies_loops = True
+        self.entry = 0
         self.constants: dict[int, str] = {}
         self.names = {variable: f"c{index}" for index, variable in enumerate(node.free)}
         self.names[node.itself] = "itself"
@@ -115,8 +116,7 @@ class _Generator:
         result = "metered" if self.metered else "itself"
         self.open(f"def make({', '.join(free)}):")
         self.open(f"def {result}({', '.join(formals)}):")
-        entry = len(self.lines)
-        self.line("")
+        self.mark_entry()
         if node.variadic:
             if self.metered:
                 self.line(f"meter.charge(0, {PAIR_CELLS} * len({parameters[-1]}))")
@@ -126,7 +126,7 @@ class _Generator:
             self.open("try:")
             self.line("if meter.depth < 0: meter.stop()")
         if node.label:
-            self.loop(node.label, node.body, RETURN)
+            self.turns(node.label, node.body, RETURN)
         else:
             self.begin_pass(node.parameters, node.body)
             self.emit(node.body, RETURN)
@@ -136,17 +136,20 @@ class _Generator:
         self.indent = 1
         if self.namespace["ASSUMED"]:
             arguments = ", ".join(formals[1:] if self.metered else formals)
-            self.lines[entry] += (
-                f"if STALE: return ({self.renewal(free, entry)}, None, {arguments})"
-            )
+            self.lines[self.entry] += f"if STALE: return ({self.renewal(free)}, None, {arguments})"
         self.line(f"return {result}")
         return Module("\n".join(self.lines), self.namespace)
 
-    def renewal(self, free: list[str], entry: int) -> str:
+    def mark_entry(self) -> None:
+        """Keep a line for going over to a fresh compilation, while only the parameters are live."""
+        self.entry = len(self.lines)
+        self.line("")
+
+    def renewal(self, free: list[str]) -> str:
         if self.metered:
             return "TEMPLATE.renewed_twin(itself)"
         # A procedure that mentions itself is in a cycle, and waits for the garbage collector.
-        recursive = any("itself" in line for line in self.lines[entry:])
+        recursive = any("itself" in line for line in self.lines[self.entry :])
         return f"TEMPLATE.renewed({', '.join(['itself' if recursive else 'None', *free])})"
 
     def line(self, text: str, site: Site | None = None) -> None:
@@ -391,6 +394,8 @@ class _Generator:
         self.open("while True:")
         head = len(self.lines)
         self.line("")
+        if label is self.node.label and calls_out_between_turns(body):
+            self.mark_entry()  # each turn is a call, so one look there serves for its start
         self.loops.append(label)
         self.begin_pass(label.variables, body)
         self.emit(body, target)

@@ -65,6 +65,7 @@ def test_procedures_that_were_made_earlier_see_it(scheme, way):
     [
         ("(let ((old (car x))) (change) (list old (car x)))", [1, 7]),
         ("(car (begin (change) x))", 7),
+        ("(if (= (car x) 1) (begin (change) (f (list 2))) (car x))", 7),
         ("(change) (do ((i 0 (+ i 1)) (sum 0 (+ sum (car x)))) ((= i 3) sum))", 21),
         ("(do ((i 0 (+ i 1)) (sum 0 (+ sum (car x)))) ((= i 3) sum) (if (= i 1) (change)))", 15),
         (
