@@ -89,10 +89,11 @@ class _Run:
             islands = Islands(self.job, workers, host.notice)
             self.began = time.perf_counter() - self.state.seconds
             while True:
-                if cut := self._epoch(islands):
-                    return cut
-                reason = self.state.stop_reason(self.experiment)
-                if self.saver:
+                cut = self._epoch(islands)
+                reason = cut or self.state.stop_reason(self.experiment)
+                if reason is not None:
+                    islands.finish()
+                if self.saver and not cut:
                     self.saver.note(self.state, last=reason is not None)
                 if reason is not None:
                     return reason

@@ -123,18 +123,23 @@ class _Study:
         if finished is not None:
             self._keep(finished)
 
+    def _confined(self, reason: str | None) -> str | None:
+        if reason is not None:
+            self.host.notice(f"the runs take turns in this process, because {reason}")
+        return reason
+
     def _fill(self, workers: Workers) -> None:
         job, seeds = self.job, range(self.first, self.first + self.count)
         waiting = [seed for seed in reversed(seeds) if seed not in self.runs]
-        files = job.watch.files()
-        obstacle = (
-            f"fitness can write to the open file in {listed(files)}" if files else job.obstacle()
-        )
-        if obstacle is not None:
-            self.host.notice(f"the runs take turns in this process, because {obstacle}")
-        while waiting and (obstacle or not workers.wanted):
+        confined = None
+        if files := job.watch.files():
+            confined = self._confined(f"fitness can write to the open file in {listed(files)}")
+        copied = not (confined or job.watch.restorable() or job.obstacle())
+        while waiting:
+            if workers.wanted and not (confined := confined or self._confined(job.obstacle())):
+                break
             start = time.perf_counter()
-            self._keep(_trial(job, waiting.pop(), copied=obstacle is None))
+            self._keep(_trial(job, waiting.pop(), copied))
             workers.note(time.perf_counter() - start, 1, len(waiting))
         if waiting:
             workers.map(_trial_elsewhere, waiting[::-1], self._receive)

@@ -28,7 +28,10 @@ _SHARE = _number(float, "a share from 0 up to, but not, 1", lambda x: 0 <= x < 1
 
 
 class _Once(argparse.Action):
-    """Stores a value and lists it, so that `_Parser` can refuse a second, different one."""
+    """Stores a value. A column or a file is also listed, so that `_Parser` can refuse a second one.
+
+    A later number or choice overrides an earlier, as scripts expect.
+    """
 
     def __call__(
         self,
@@ -39,7 +42,7 @@ class _Once(argparse.Action):
     ) -> None:
         if self.nargs == 0:  # --header or --no-header
             values = option_string == self.option_strings[0]
-        if option_string is not None:
+        if option_string is not None and self.type is None and self.choices is None:
             # A command is parsed into a namespace of its own, so each parser keeps its own list.
             given = vars(namespace).setdefault(f"{_GIVEN}{parser.prog}", [])
             given.append((self, values))

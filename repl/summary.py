@@ -106,7 +106,7 @@ class Summary:
         return f"{'column ' * target.isdecimal()}{target} = {typesetting.to_infix(self.chosen.model, digits)}"
 
     def comments(self) -> list[str]:
-        return [f"Made by evoscheme fit. {self.verdict()}", self.equation(5)]
+        return [f"Made by evoscheme fit. {self.verdict()}", self.equation()]
 
     def as_text(self) -> str:
         width = max(len(entry.rows_text) for entry in self.front) + 2

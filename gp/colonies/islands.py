@@ -7,6 +7,7 @@ accumulate in them, the workers' epoch is dropped, and from then on the islands 
 
 from __future__ import annotations
 
+import operator
 import time
 from collections import deque
 from collections.abc import Callable
@@ -16,7 +17,6 @@ from gp.colonies.epochs import Job, Outcome, Task, run_epoch
 from gp.colonies.outputs import Printed, capturing
 from gp.colonies.workers import Workers
 from gp.variables.watch import listed
-from sexpr.errors import SchemeError
 
 
 class Report(NamedTuple):
@@ -40,14 +40,18 @@ def _remainder(task: Task, so_far: Outcome) -> Task:
     return task._replace(colony=so_far.colony, immigrants=[]) if so_far.steps else task
 
 
-def _accumulation(job: Job, outcome: Outcome) -> str | None:
-    """What to say if the variables hold more than scratch. If not, they are put back."""
+def _accumulation(job: Job, outcome: Outcome, restoring: bool = True) -> str | None:
+    """What to say if the variables hold more than scratch. If not, they may be put back."""
     watch = job.watch
-    if watch.changed(now := watch.start.again()):
+    now = watch.start.again()
+    if watch.changed(now):
         island = outcome.colony.island(job.experiment.primitives)
         watch.examine(now, island.programs, island.scores)
     if not watch.accumulating:
-        watch.start.restore()
+        if restoring and any(
+            map(operator.is_not, now.entries.values(), watch.start.entries.values())
+        ):
+            watch.start.restore()
         return None
     return (
         f"fitness accumulates in {listed(watch.accumulating)}. "
@@ -56,17 +60,17 @@ def _accumulation(job: Job, outcome: Outcome) -> str | None:
 
 
 def _run_elsewhere(job: Job, task: Task) -> Report:
-    outcome, printed, problem = Outcome(task.colony, [], None), {}, None
-    with job.experiment.context.entered():
-        job.watch.start.restore()
-        try:
+    outcome, printed = Outcome(task.colony, [], None), {}
+    try:
+        with job.experiment.context.entered():
+            _ = job.watch
             while outcome.colony.generation < task.until and not outcome.cut:
                 with capturing() as printed[outcome.colony.generation + 1]:
                     outcome = _turn(job, task, outcome)
             problem = _accumulation(job, outcome)
-        except SchemeError as error:
-            problem = f"a worker met an error: {error}"
-        packed = outcome.colony.packed(job.experiment.primitives)
+            packed = outcome.colony.packed(job.experiment.primitives)
+    except Exception as error:  # if it is the user's, it will come up again with its place
+        return Report(Outcome(task.colony, [], None), {}, f"a worker met an error: {error}")
     return Report(outcome._replace(colony=packed), printed, problem)
 
 
@@ -77,6 +81,8 @@ class Islands:
         self.notice = notice
         self.several = job.experiment.parameters.islands > 1
         self.confined = not self.several
+        self.examined = False
+        self.latest: Outcome | None = None
         if self.several and (files := job.watch.files()):
             self._confine(f"fitness can write to the open file in {listed(files)}")
 
@@ -91,11 +97,18 @@ class Islands:
         outcomes = [Outcome(task.colony, [], None) for task in tasks]
         try:
             self._fill(tasks, outcomes, epochs_left)
-            if not self.confined:
-                self._confine(_accumulation(self.job, outcomes[-1]))
+            self.latest = outcomes[-1]
+            if not self.confined and not self.examined:  # so that the user hears of it early
+                self.examined = True
+                self._confine(_accumulation(self.job, self.latest, restoring=False))
         except KeyboardInterrupt:
             outcomes[0] = outcomes[0]._replace(cut="interrupted")
         return outcomes
+
+    def finish(self) -> None:
+        """Put scratch variables back, so that they are left the same on any workers."""
+        if not self.confined and self.latest is not None:
+            self._confine(_accumulation(self.job, self.latest))
 
     def _fill(self, tasks: list[Task], outcomes: list[Outcome], epochs_left: float) -> None:
         waiting = deque(range(len(tasks)))

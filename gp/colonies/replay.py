@@ -7,7 +7,7 @@ through the whole population. Neither leaves a trace in the user's variables or 
 
 from __future__ import annotations
 
-import math
+import itertools
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
@@ -15,13 +15,14 @@ from typing import Any, TypeAlias
 from gp.colonies.packing import pack, unpack
 from gp.fitness.base import FAILED, Score, random_state
 from gp.program import Primitive, Program, nodes
-from gp.selection import as_float
-from gp.variables.containers import GENERATOR
-from gp.variables.patches import Misfit, apply_patch, make_patch
+from gp.selection import as_float, median
+from gp.variables.containers import GENERATOR, reseed
+from gp.variables.patches import Misfit, apply_patch, make_patch, variables_in
 from gp.variables.snapshots import Snapshot
 from gp.variables.watch import Watch, listed
 from sexpr.errors import SchemeError
 from sexpr.printer import brief
+from sexpr.randomness import RandomSource
 
 TOLERANCE = 1e-9
 MOST_WITNESSES = 16
@@ -36,17 +37,19 @@ class Mismatch(Exception):
     """Why the checkpoint can't be resumed."""
 
 
-def agree(then: Score, now: Score) -> bool:
-    """An error that is all rounding may change by any factor, so the fitness has a say too."""
+def rounding(scores: Iterable[Score]) -> float:
+    """A loss that is all rounding may change by any factor, so the others say what counts as none."""
+    sizes = {abs(as_float(score.loss)) for score in scores if score is not FAILED}
+    return 1e-3 * TOLERANCE * median([*sizes] or [0.0])
+
+
+def agree(then: Score, now: Score, slack: float) -> bool:
     if then is FAILED or now is FAILED:
         return then is now
-    if then.errors and now.errors:
-        slack = TOLERANCE * max(as_float(then.loss), 1e-3)
-        gaps = [abs(a - b) for a, b in zip(then.errors, now.errors, strict=False)]
-        if len(then.errors) != len(now.errors) or max(gaps) > slack:
-            return False
-    return math.isclose(as_float(then.loss), as_float(now.loss), rel_tol=TOLERANCE) or math.isclose(
-        as_float(then.fitness), as_float(now.fitness), rel_tol=1e-3 * TOLERANCE
+    slack = max(slack, TOLERANCE * abs(as_float(then.loss)))
+    before, after = ([as_float(s.loss), *(s.errors or ())] for s in (then, now))
+    return len(before) == len(after) and all(
+        abs(a - b) <= slack for a, b in zip(before, after, strict=True)
     )
 
 
@@ -72,6 +75,10 @@ def _within(seconds: float, members: Iterable[Member]) -> Iterator[Member]:
 
 def _scores(watch: Watch, moment: Snapshot, programs: Sequence[Program]) -> list[Score]:
     watch.go_to(moment)
+    if moment is watch.start:  # a generator of the user's may start somewhere new each time
+        for entry in moment.entries.values():
+            if entry.kind is GENERATOR or type(entry.held) is RandomSource:
+                reseed(entry.held)
     return [watch.replay(p, random_state(0, at)).score for at, p in enumerate(programs)]
 
 
@@ -103,30 +110,36 @@ def _witnesses(watch: Watch, now: Snapshot, members: list[Member]) -> Evidence:
     """Nothing, if scores don't repeat, as when they depend on the clock."""
     primitives = watch.experiment.primitives
     programs, scores, drew = list[Program](), list[Score](), False
+    slack = rounding(score for _, score in members)
     steady = not watch.accumulating and not watch.experiment.fitness.relative
     for program, score in _within(SECONDS_FOR_WITNESSES, members):
         replayed = watch.replay(program, random_state(0, len(programs)))
-        steady &= replayed.drew or _holds(watch, program, score, replayed.score)
+        steady &= replayed.drew or _holds(watch, program, score, replayed.score, slack)
         drew |= replayed.drew
         programs.append(program)
         scores.append(replayed.score)
-    if (drew or not steady) and not all(map(agree, scores, _scores(watch, now, programs))):
-        return {}
-    evidence = {"steady": steady, "witnesses": pack(programs, scores, primitives)}
-    # A memo would hide an edit, so they are scored from the script's own variables too. But a
-    # generator of the user's may start somewhere new each time.
-    entries = watch.start.entries.values()
-    if watch.accumulating and not any(entry.kind is GENERATOR for entry in entries):
+    if drew or not steady:
+        again = zip(scores, _scores(watch, now, programs), strict=True)
+        if not all(agree(first, second, slack) for first, second in again):
+            return {}
+    evidence = {
+        "steady": steady,
+        "rounding": slack,
+        "witnesses": pack(programs, scores, primitives),
+    }
+    if watch.accumulating:  # a memo would hide an edit, so they are scored without it too
         evidence["from the start"] = pack(
             programs, _scores(watch, watch.start, programs), primitives
         )
     return evidence
 
 
-def _holds(watch: Watch, program: Program, score: Score, plain: Score) -> bool:
+def _holds(watch: Watch, program: Program, score: Score, plain: Score, slack: float) -> bool:
     """A member's score may be the kernel's, or have come with linear scaling."""
     scorer = watch.scorer
-    return agree(score, plain) or (not scorer.exact and agree(score, *scorer.score([program], 0)))
+    return agree(score, plain, slack) or (
+        not scorer.exact and agree(score, next(iter(scorer.score([program], 0))), slack)
+    )
 
 
 def _differs(program: Program, then: Score, now: Score) -> Mismatch:
@@ -138,22 +151,43 @@ def _differs(program: Program, then: Score, now: Score) -> Mismatch:
     )
 
 
-def _check_witnesses(watch: Watch, moment: Snapshot, packed: Any) -> None:
+def _check_witnesses(watch: Watch, moment: Snapshot, packed: Any, slack: float) -> None:
     programs, scores = unpack(packed, watch.experiment.primitives)
     for program, then, now in zip(programs, scores, _scores(watch, moment, programs), strict=True):
-        if not agree(then, now):
+        if not agree(then, now, slack):
             raise _differs(program, then, now)
 
 
 def _check_members(watch: Watch, members: Iterable[Member]) -> tuple[Mismatch | None, bool]:
     """The first that differs among those that draw no random numbers, and whether any drew some."""
-    drew = False
-    for program, score in _within(SECONDS_FOR_MEMBERS, members):
+    members = iter(members)
+    drew, first = False, list(itertools.islice(members, 40))
+    slack = rounding(score for _, score in first)
+    for program, score in _within(SECONDS_FOR_MEMBERS, itertools.chain(first, members)):
         replayed = watch.replay(program, 0)
         drew |= replayed.drew
-        if not replayed.drew and not _holds(watch, program, score, replayed.score):
+        if not replayed.drew and not _holds(watch, program, score, replayed.score, slack):
             return _differs(program, score, replayed.score), drew
     return None, drew
+
+
+def _renamed(watch: Watch, evidence: Evidence) -> dict[str, str | None]:
+    """What has become of the saved variables that are gone: None if nothing has taken their place.
+
+    If just as many new variables accumulate as are gone, they are the same ones under new names.
+    """
+    saved = variables_in(evidence["kept"]) if "kept" in evidence else []
+    renamed: dict[str, str | None] = {name: None for name in saved if not watch.matters(name)}
+    gone = [name for name in saved if name not in watch.start.variables and name not in renamed]
+    if not gone or "witnesses" not in evidence:
+        return renamed
+    programs, scores = unpack(evidence["witnesses"], watch.experiment.primitives)
+    _scores(watch, watch.start, programs * 2)
+    watch.examine(watch.start.again(), programs, scores)
+    new = [name for name in watch.start.variables if name in watch.accumulating - set(saved)]
+    if len(new) in (0, len(gone)):
+        renamed.update(itertools.zip_longest(gone, new))
+    return renamed
 
 
 def resume(watch: Watch, evidence: Evidence | None, members: Iterable[Member]) -> str | None:
@@ -171,19 +205,21 @@ def resume(watch: Watch, evidence: Evidence | None, members: Iterable[Member]) -
     experiment, start = watch.experiment, watch.start
     with watch.aside(start):
         if "from the start" in evidence:
-            _check_witnesses(watch, start, evidence["from the start"])
+            _check_witnesses(watch, start, evidence["from the start"], evidence["rounding"])
+        renamed = _renamed(watch, evidence)
         start.restore()
         try:
             if "kept" in evidence:
-                apply_patch(evidence["kept"], start, experiment)
+                apply_patch(evidence["kept"], start, experiment, renamed)
         except Misfit as misfit:
             raise Mismatch(
                 f"it holds what fitness accumulated in {listed({misfit.variable})}, "
-                "which is gone or has another shape"
+                "which is gone or has another shape. "
+                "If that can be lost, add it to the parameter `disposable`"
             ) from None
         saved = start.again()
         if "witnesses" in evidence:
-            _check_witnesses(watch, saved, evidence["witnesses"])
+            _check_witnesses(watch, saved, evidence["witnesses"], evidence["rounding"])
         if evidence.get("steady") and (mismatch := _check_members(watch, members)[0]):
             raise mismatch
     saved.restore()

@@ -8,6 +8,7 @@ Parcels pass between a run's own processes, and are inside pickled trees. They a
 
 from __future__ import annotations
 
+import functools
 import importlib
 import io
 import pickle
@@ -44,6 +45,7 @@ _LINKED = (
     *(Pair, Vector, Record, Box, Global, Alias, Scope, Environment, HashTable, Template, Context),
     *(Linked, core.Variable, core.Label, *typing.get_args(core.Core)),
 )
+_MEMOISED: Any = type(functools.cache(abs))
 _KEPT_BY_CONTEXT = ("libraries", "fold_case", "command_line", "random")
 
 
@@ -112,10 +114,14 @@ def wrap(root: Any, modules: Collection[str] = ()) -> Parcel:
     """Code from these Python `modules` is copied with its variables' present values, where another
     process would otherwise import it afresh."""
     with roomy(), _by_value(modules):
-        return _wrap(root)
+        return _wrap(root, modules)
 
 
-def _wrap(root: Any) -> Parcel:
+def _memoised(function: Any, parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
+
+
+def _wrap(root: Any, modules: Collection[str]) -> Parcel:
     import cloudpickle
 
     generators = {id(generator): name for name, generator in global_generators().items()}
@@ -126,6 +132,14 @@ def _wrap(root: Any) -> Parcel:
     bulk: dict[int, tuple[int, Any]] = {}
 
     class Writer(cloudpickle.Pickler):  # type: ignore[misc]
+        def reducer_override(self, value: Any) -> Any:
+            """`lru_cache` pickles by name, which another process can't look up in a script."""
+            if type(value) is _MEMOISED and (
+                value.__module__ == "__main__" or value.__module__ in modules
+            ):
+                return _memoised, (value.__wrapped__, value.cache_parameters())
+            return super().reducer_override(value)
+
         def persistent_id(self, value: Any) -> Any:
             if type(value) in (int, float, str, tuple, list, dict):
                 return None

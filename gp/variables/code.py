@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import dis
 import functools
+import importlib.util
 import inspect
 import sys
 import sysconfig
 import types
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 from sexpr import core
@@ -46,18 +48,23 @@ def _library_folders() -> tuple[str, ...]:
     return tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
 
+def _is_installed(file: str | None) -> bool:
+    return file is not None and (file.startswith(_library_folders()) or "site-packages" in file)
+
+
 def is_users(module: str | None) -> bool:
     """Whether the module of this name is the user's own, and not an installed library."""
+    if module == "__main__":  # in a worker, the module of that name is the pool's
+        return True
     package = (module or "").partition(".")[0]
     if package in _OUR_PACKAGES or package in sys.stdlib_module_names:
         return False
-    file = getattr(sys.modules.get(module or ""), "__file__", None) or ""
-    return not (file.startswith(_library_folders()) or "site-packages" in file)
+    return not _is_installed(getattr(sys.modules.get(module or ""), "__file__", None))
 
 
 def is_code(value: Any) -> bool:
     decorated = callable(value) and "__wrapped__" in getattr(value, "__dict__", ())
-    return decorated or isinstance(value, _CODE)
+    return isinstance(value, _CODE) or (decorated and not is_users(type(value).__module__))
 
 
 class CodeReader:
@@ -128,8 +135,10 @@ class CodeReader:
         positional = code.co_varnames[: code.co_argcount]
         yield from zip(reversed(positional), reversed(function.__defaults__ or ()), strict=False)
         yield from (function.__kwdefaults__ or {}).items()
-        names, attributes = _names_in(code)
+        names, attributes, imports = _names_in(code)
         namespaces = [(function.__globals__, names)]
+        for imported in filter(None, map(_users_module, imports)):
+            namespaces.append((vars(imported), [a for a in attributes if a in vars(imported)]))
         for namespace, wanted in namespaces:
             for name in wanted:
                 key = id(namespace), name
@@ -151,12 +160,23 @@ def _named_in(procedure: core.Lambda) -> Iterator[Named]:
             yield f"a constant in {procedure.name or 'a procedure'}", node.value
 
 
-def _names_in(code: types.CodeType) -> tuple[list[str], list[str]]:
-    """The global variables that a function and those inside it use, and every name that they do."""
-    variables, names, stack = [], list[str](), [code]
+def _names_in(code: types.CodeType) -> tuple[list[str], list[str], list[str]]:
+    """The globals that a function and those inside it use, all their names, and their imports."""
+    variables, names, imports, stack = [], list[str](), [], [code]
     while stack:
         code = stack.pop()
         stack += [constant for constant in code.co_consts if inspect.iscode(constant)]
-        variables += [i.argval for i in dis.get_instructions(code) if i.opname.endswith("_GLOBAL")]
+        instructions = list(dis.get_instructions(code))
+        variables += [i.argval for i in instructions if i.opname.endswith("_GLOBAL")]
+        imports += [i.argval for i in instructions if i.opname == "IMPORT_NAME"]
         names += code.co_names
-    return list(dict.fromkeys(variables)), list(dict.fromkeys(names))
+    return list(dict.fromkeys(variables)), list(dict.fromkeys(names)), imports
+
+
+def _users_module(name: str) -> types.ModuleType | None:
+    """A module that a function imports as it runs, if it is the user's own."""
+    with suppress(ImportError, ValueError):
+        specification = importlib.util.find_spec(name.partition(".")[0])
+        if specification and specification.has_location and not _is_installed(specification.origin):
+            return importlib.import_module(name) if is_users(name) else None
+    return None

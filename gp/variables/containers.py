@@ -11,6 +11,7 @@ import json
 import pickle
 import random
 import sys
+import time
 import types
 from collections.abc import Callable
 from contextlib import suppress
@@ -45,6 +46,8 @@ class Kind(NamedTuple):
     blank: bool = False  # one can be made by `__new__`, and then set
     build: Callable[[Any, Any], Any] | None = None  # or else from its class and its contents
     keyed: bool = False  # it hashes its keys, so they must be complete before it is filled
+    plain: bool = True  # its contents may be stored
+    holds: Callable[[Any, Any], bool] | None = None  # these contents still; quicker than reading
 
 
 def is_atom(value: Any) -> bool:
@@ -97,7 +100,7 @@ def _attributes(value: Any) -> Contents:
     slots = [name for kind in type(value).__mro__ for name in getattr(kind, "__slots__", ())]
     found = {name: getattr(value, name) for name in slots if hasattr(value, name)}
     found.update(getattr(value, "__dict__", {}))
-    return {name: part for name, part in found.items() if name[:2] != "__" and name != "_abc_impl"}
+    return {name: part for name, part in found.items() if name[:2] != "__" or name == "__wrapped__"}
 
 
 def _class_attributes(kind: Any) -> Contents:
@@ -159,6 +162,14 @@ def _array_contents(values: Any) -> Contents:
     return [values.dtype.str, json.dumps(values.shape), *items]
 
 
+def _array_holds(values: Any, contents: list[Any]) -> bool:
+    import numpy as np
+
+    if values.dtype == object or contents[:2] != [values.dtype.str, json.dumps(values.shape)]:
+        return False
+    return np.array_equal(values.ravel().view(np.uint8), np.frombuffer(contents[2], np.uint8))
+
+
 def _set_array(values: Any, contents: list[Any]) -> None:
     import numpy as np
 
@@ -197,6 +208,20 @@ def _set_generator(generator: Any, contents: list[Any]) -> None:
         generator.set_state(state)
 
 
+def reseed(generator: Any) -> None:
+    """Put one of the user's own generators in a known state."""
+    if isinstance(generator, RandomSource):
+        generator.state = 0
+    elif hasattr(generator, "bit_generator"):
+        generator.bit_generator.state = type(generator.bit_generator)(0).state
+    else:
+        generator.seed(0)
+
+
+def _set_frame(frame: Any, contents: list[Any]) -> None:
+    frame.__setstate__(pickle.loads(contents[0]).__getstate__())
+
+
 def _digest(value: Any) -> Contents:
     """Of an object from a library, all that can be told is whether it has changed."""
     with suppress(Exception):
@@ -205,8 +230,8 @@ def _digest(value: Any) -> Contents:
 
 
 INERT = Kind(lambda _: [])
-OPAQUE = Kind(_digest)
-COUNTER = Kind(lambda counter: [repr(counter)])
+OPAQUE = Kind(_digest, plain=False)
+COUNTER = Kind(lambda counter: [repr(counter)], plain=False)
 GENERATOR = Kind(_generator_state, _set_generator)
 INSTANCE = Kind(
     _attributes, lambda x, contents: _set_attributes(x, contents, _attributes), blank=True
@@ -217,7 +242,8 @@ _SEQUENCE = Kind(list, _refill, blank=True)
 _MAPPING = Kind(dict, _refill, blank=True, keyed=True)
 _TUPLE = Kind(list, build=tuple.__new__)
 _BUFFER = Kind(lambda x: [] if x.closed else [x.getvalue(), x.tell()], _set_buffer)
-_ARRAY = Kind(_array_contents, _set_array, build=_build_array)
+_ARRAY = Kind(_array_contents, _set_array, build=_build_array, holds=_array_holds)
+_FRAME = Kind(lambda frame: [pickle.dumps(frame.copy())], _set_frame, plain=False)
 
 KINDS: dict[type, Kind] = {
     # Scheme's
@@ -264,6 +290,9 @@ KINDS: dict[type, Kind] = {
     io.StringIO: _BUFFER,
     io.BytesIO: _BUFFER,
     itertools.count: COUNTER,
+    types.GeneratorType: Kind(
+        lambda _: [time.perf_counter_ns()], plain=False
+    ),  # taken to be in use
 }
 
 
@@ -281,6 +310,8 @@ def kind_of(value: Any) -> Kind:
     module = type(value).__module__
     if type(value) is random.Random or type(value).__name__ in ("Generator", "RandomState"):
         return GENERATOR if module.startswith(("random", "numpy.random")) else OPAQUE
+    if module.startswith("pandas") and type(value).__name__ in ("DataFrame", "Series"):
+        return _FRAME
     if module.startswith(("sexpr.", "gp.")):
         return INERT
     for base in (tuple, list, dict, set):

@@ -5,6 +5,7 @@ the parts that changed, in the objects that are there, so sharing survives and s
 rest. Its `objects` are those that it mentions. Each is one of
 
     ["variable", name]    ["part", object, key]    ["type", name]    ["new", class, contents]
+    ["new defaultdict", factory, contents]
 
 and its `changes` are [object, length before, pairs of key and value], or [object, None, contents].
 """
@@ -12,7 +13,8 @@ and its `changes` are [object, length before, pairs of key and value], or [objec
 from __future__ import annotations
 
 import base64
-from collections.abc import Collection
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
 from fractions import Fraction
 from typing import Any, TypeAlias
 
@@ -20,7 +22,16 @@ from gp.colonies.packing import pack, unpack
 from gp.experiments import Experiment
 from gp.program import Program
 from gp.tree import Tree
-from gp.variables.containers import KINDS, Contents, Kind, is_atom, is_numpy, kind_of, same
+from gp.variables.containers import (
+    INSTANCE,
+    KINDS,
+    Contents,
+    Kind,
+    is_atom,
+    is_numpy,
+    kind_of,
+    same,
+)
 from gp.variables.snapshots import Snapshot, parts
 from sexpr import data
 from sexpr.printer import write
@@ -30,6 +41,7 @@ Patch: TypeAlias = dict[str, Any]
 
 _CLASSES = {kind.__name__: kind for kind in KINDS}
 _UNIQUES = {x.spelling: x for x in (data.NIL, data.TRUE, data.FALSE, data.VOID, data.EOF)}
+_FACTORIES = {kind.__name__: kind for kind in (int, float, str, list, dict, set, Counter)}
 _ABSENT = object()
 
 
@@ -110,6 +122,11 @@ class _Writer:
             return ["variable", old.variable]
         kind, entry = kind_of(value), self.now.entries.get(id(value))
         known = type(value) in KINDS or id(type(value)) in self.types or is_numpy(value, "ndarray")
+        factory: Any = value.default_factory if type(value) is defaultdict else None
+        if factory in _FACTORIES.values():
+            return ["new defaultdict", factory.__name__, self.contents(dict(value))]
+        if kind is not INSTANCE and getattr(value, "__dict__", None):
+            known = False
         if not known or not (kind.blank or kind.build):
             self.plain = False
             return ["not plain", type(value).__name__]
@@ -129,7 +146,7 @@ def make_patch(
     for number, entry in start.entries.items():
         later = now.entries[number]
         if later is not entry and entry.variable in variables:
-            writer.plain &= entry.kind.write is not None
+            writer.plain &= entry.kind.write is not None and entry.kind.plain
             changes.append(writer.change(entry.held, entry.contents, later.contents))
     objects = [writer.describe(value) for value in writer.objects]  # which grows meanwhile
     programs = pack(writer.programs, [], experiment.primitives)
@@ -142,6 +159,7 @@ class _Reader:
         self.experiment = experiment
         self.descriptions = patch["objects"]
         self.programs = unpack(patch["programs"], experiment.primitives)[0]
+        self.renamed: Mapping[str, str | None] = {}
         self.objects: dict[int, Any] = {}
         self.empty: list[tuple[Any, Any]] = []  # new objects, with the contents that they await
 
@@ -160,12 +178,15 @@ class _Reader:
 
     def _find(self, way: str, name: Any, detail: Any = None) -> Any:
         if way == "variable":
-            return self.start.variables[name]
+            return self.start.variables[self.renamed.get(name) or name]
         if way == "type":
             return self.start.types[name]
         if way == "part":
             return self.start.entries[id(self.object(name))].contents[self.value(detail)]
-        if name == "ndarray":
+        example: Any
+        if way == "new defaultdict":
+            example = defaultdict(_FACTORIES[name])
+        elif name == "ndarray":
             import numpy as np
 
             example = np.empty(0)
@@ -223,10 +244,18 @@ class _Reader:
         return held, contents if mapping else list(contents.values())
 
 
-def apply_patch(patch: Patch, start: Snapshot, experiment: Experiment) -> None:
-    """Raises `Misfit` before anything is changed."""
+def variables_in(patch: Patch) -> list[str]:
+    return [name for way, name, *_ in patch["objects"] if way == "variable"]
+
+
+def apply_patch(
+    patch: Patch, start: Snapshot, experiment: Experiment, renamed: Mapping[str, str | None] = {}
+) -> None:
+    """A variable that is `renamed` to None is passed over. Raises `Misfit` before changing anything."""
     reader = _Reader(patch, start, experiment)
-    settings = [reader.changed(*change) for change in patch["changes"]]
+    reader.renamed = renamed
+    changes = [c for c in patch["changes"] if renamed.get(reader.variable_of(c[0]), "") is not None]
+    settings = [reader.changed(*change) for change in changes]
     settings += [(held, reader.contents(written)) for held, written in reader.empty]
     for held, contents in sorted(settings, key=lambda setting: kind_of(setting[0]).keyed):
         write_contents = kind_of(held).write

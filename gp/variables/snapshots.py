@@ -12,9 +12,10 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from gp.variables.code import CodeReader, Named, is_code
+from gp.variables.code import CodeReader, Named, is_code, is_users
 from gp.variables.containers import (
     INSTANCE,
+    KINDS,
     Contents,
     Kind,
     is_atom,
@@ -43,6 +44,10 @@ def _unchanged(then: Contents, now: Contents) -> bool:
     if len(then) != len(now):
         return False
     if isinstance(then, dict) and isinstance(now, dict):
+        if all(map(operator.is_, then.values(), now.values())) and all(
+            map(operator.is_, then, now)
+        ):
+            return True
         then, now = [*then, *then.values()], [*now, *now.values()]
     return all(map(operator.is_, then, now)) or all(map(same, then, now))
 
@@ -79,14 +84,18 @@ class Snapshot:
                 self.types.setdefault(value.title, value)
             elif isinstance(value, type):
                 self.types.setdefault(value.__qualname__, value)
-            elif kind is INSTANCE:
+            elif type(value) not in KINDS and is_users(type(value).__module__):
                 waiting.append((type(value).__name__, type(value)))
+                if kind is not INSTANCE:  # a subclass of list, say, may have attributes as well
+                    waiting.append((f"{name} #attributes", getattr(value, "__dict__", None)))
             if is_code(value) or isinstance(value, type):
                 waiting += self.reader.named_by(value)
 
     def changes(self) -> Iterator[tuple[Entry, Contents]]:
         """The objects that have changed since, each with its present contents."""
         for entry in self.entries.values():
+            if entry.kind.holds is not None and entry.kind.holds(entry.held, entry.contents):
+                continue
             now = entry.kind.read(entry.held)
             if not _unchanged(entry.contents, now):
                 yield entry, now

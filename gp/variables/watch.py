@@ -87,6 +87,10 @@ class Watch:
         """The variables that lead to a file open for writing, which no other process can share."""
         return {entry.variable for entry in self.start.open_files()}
 
+    def restorable(self) -> bool:
+        """Whether any change that the user's code could make can be undone."""
+        return all(e.kind.write is not None or e.kind.plain for e in self.start.entries.values())
+
     @contextmanager
     def aside(self, moment: Snapshot) -> Iterator[None]:
         """Go to `moment`, with all output dropped, and afterwards come back."""

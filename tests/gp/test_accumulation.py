@@ -5,6 +5,8 @@ import csv
 import dataclasses
 import itertools
 import random
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -118,14 +120,76 @@ def test_what_cannot_be_saved_is_named_unless_it_is_disposable(tmp_path):
     assert printed(resumed) == printed(scheme(job(*parts)))
 
 
-def test_a_renamed_accumulator_is_missed_but_renamed_scratch_is_not(tmp_path):
-    before = "(define calls 0) (define current #f)"
-    text = job(before, "(set! calls (+ calls 1)) (set! current (lambda () p))", "calls", 2)
-    scheme(text, checkpoint=tmp_path / "run")
-    assert "in calls, which is gone" in failure(
-        text.replace("calls", "n"), checkpoint=tmp_path / "run"
+def test_variables_may_be_renamed_or_removed_but_not_reshaped(tmp_path):
+    before, effect = (
+        "(define calls (vector 0)) (define current #f)",
+        "(vector-set! calls 0 (+ (vector-ref calls 0) 1))",
     )
-    assert scheme(text.replace("current", "now"), checkpoint=tmp_path / "run")["calls"] == 72
+    text, path = job(before, f"{effect} (set! current (lambda () p))", "0", 2), tmp_path / "run"
+    scheme(text, checkpoint=path)
+    renamed = text.replace("calls", "n").replace("current", "now")
+    assert scheme(renamed, checkpoint=path)["n"] == (72,)
+    assert scheme(text.replace(effect, ""), checkpoint=path)["calls"] == (0,)
+    reshaped = text.replace("(vector 0)", "(vector 0 0)")
+    assert "in calls, which is gone or has another shape" in failure(reshaped, checkpoint=path)
+
+
+SCRIPT = """
+import collections, functools, sys
+import numpy as np, pandas as pd
+import gp
+
+class Archive(list):
+    adds = 0
+
+class Counted:
+    def __init__(self, function):
+        functools.update_wrapper(self, function)
+        self.calls = 0
+    def __call__(self, *arguments):
+        self.calls += 1
+        return self.__wrapped__(*arguments)
+
+@functools.cache
+def goal(x): return x * x
+
+@Counted
+def error(tree):
+    frame["guess"] = [tree(x) for x in frame.x]
+    return float((frame.guess - frame.x.map(goal)).abs().sum())
+
+def fitness(tree):
+    import helper
+    global calls
+    calls, archive.adds, helper.calls = calls + 1, archive.adds + 1, helper.calls + 1
+    nested[tree.size][tree.depth] += 1
+    return -error(tree)
+
+calls, archive, frame = 0, Archive(), pd.DataFrame({"x": [1.0, 2.0]})
+nested = collections.defaultdict(lambda: collections.defaultdict(int))
+generations, workers, *checkpoint = sys.argv[1:]
+plan = gp.experiment("x", "+*", fitness, population=8, islands=2, generations=int(generations))
+result = gp.run(plan, seed=1, workers=int(workers), checkpoint=checkpoint and checkpoint[0])
+import helper
+print(calls, archive.adds, helper.calls, error.calls, sum(sum(d.values()) for d in nested.values()))
+"""
+
+
+def test_a_python_scripts_own_variables_survive_workers_and_a_resume(tmp_path):
+    (tmp_path / "job.py").write_text(SCRIPT)
+    (tmp_path / "helper.py").write_text("calls = 0")
+    for generations, calls in (("1", "16"), ("3", "32")):
+        words = [sys.executable, "job.py", generations, "2", "run"]
+        done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True)
+        assert done.stdout.split() == [calls] * 5, done.stderr
+        assert "accumulates in" in done.stderr and "frame" not in done.stderr
+
+
+def test_a_python_generator_that_fitness_draws_on_is_missed_by_name(tmp_path):
+    batches = (k % 3 for k in itertools.count())
+    evolve(lambda tree: next(batches), 1, checkpoint=tmp_path / "run")
+    with pytest.raises(SchemeError, match="accumulates in batches"):
+        evolve(lambda tree: next(batches), 2, checkpoint=tmp_path / "run")
 
 
 def test_an_interrupted_run_saves_the_variables_of_its_last_whole_generation(tmp_path):

@@ -1,5 +1,6 @@
 """A checkpoint is refused when its programs would score differently, and only then."""
 
+import random
 import shutil
 import signal
 import subprocess
@@ -72,6 +73,21 @@ def test_a_file_that_python_fitness_reads_is_part_of_the_scores(tmp_path):
     goal.write_text("900")
     with pytest.raises(SchemeError, match="would now score differently"):
         evolve(lambda f: abs(f(2.0) - float(goal.read_text())), 4, checkpoint=path)
+
+
+def test_neither_tiny_costs_nor_a_memo_and_a_generator_hide_a_change(tmp_path):
+    def remembering(goal):
+        memo, generator = {}, random.Random()
+        return lambda f: memo.setdefault(f, abs(f(2.0) - goal)) + generator.random()
+
+    for name, cost in {
+        "tiny": lambda goal: lambda f: 1e-18 * abs(f(2.0) - goal),
+        "memo": remembering,
+    }.items():
+        evolve(cost(7), 2, checkpoint=tmp_path / name)
+        evolve(cost(7), 3, checkpoint=tmp_path / name)
+        with pytest.raises(SchemeError, match="would now score differently"):
+            evolve(cost(900), 3, checkpoint=tmp_path / name)
 
 
 def test_scores_that_never_repeat_are_found_afresh(tmp_path):
