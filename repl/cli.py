@@ -57,6 +57,8 @@ def execute(arguments: Sequence[str] | None = None) -> int:
             sys.stdout.flush()
             return leaving.status
         except SchemeError as error:
+            if isinstance(error.__cause__, BrokenPipeError):
+                return BROKEN_PIPE
             message = report(error)
     except BrokenPipeError:
         return BROKEN_PIPE
