@@ -9,8 +9,8 @@ from pathlib import Path
 import gp
 from benchmarks.common import heading, row, timed
 from benchmarks.regression_speed import problem
-from gp.colonies import checkpoints
-from gp.state import State
+from gp.runs.checkpoints import files as checkpoints
+from gp.runs.state import State
 
 ISLANDS, EACH, GENERATIONS, ROWS = 4, 1000, 120, 50_000
 
@@ -72,7 +72,7 @@ def main():
         file_size = Path(folder, "run").stat().st_size
     one -= saving.seconds
     with Stopwatch(
-        (gp.runs, "migrate"), (State, "after"), (gp.runs._Run, "_report")
+        (gp.runs.loop, "migrate"), (State, "after"), (gp.runs.loop._Run, "_report")
     ) as coordinating:
         two, together = timed(lambda: gp.run(ready, workers=2))
     assert repr(alone.best_program) == repr(together.best_program)
@@ -82,7 +82,9 @@ def main():
     with ready.context.entered():
         packing, packed = typical(lambda: colony.packed(primitives))
         sending, message = typical(lambda: pickle.dumps(pickle.loads(pickle.dumps(packed))))
-        unpacking, _ = typical(lambda: gp.graph.Graph().add_all(packed.island(primitives).programs))
+        unpacking, _ = typical(
+            lambda: gp.programs.graph.Graph().add_all(packed.island(primitives).programs)
+        )
     coordinator = coordinating.seconds / epoch_count / ISLANDS + sending
     boundary = (packing + unpacking + sending + coordinator) * ISLANDS * epoch_count
 

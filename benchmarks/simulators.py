@@ -12,10 +12,10 @@ import tempfile
 import gp
 from benchmarks.common import chez, heading, row, timed
 from benchmarks.regression_speed import problem
-from repl.scripts import example_sources
+from repl.commands.scripts import example_sources
 from sexpr import read
-from sexpr.errors import Source
-from sexpr.evaluator import run_source
+from sexpr.compile.evaluator import run_source
+from sexpr.values.errors import Source
 
 POPULATION, GENERATIONS, TOURNAMENT, SEEDS = 1000, 30, 7, (1, 2, 3)
 SLOTS = POPULATION * (GENERATIONS + 1)
@@ -182,8 +182,8 @@ def in_deap(name):
 
 def compile_time(name):
     """In this process, which must be new: translating, importing numba, and compiling or loading."""
-    from gp.graph import Graph
-    from gp.native.simulation.simulator import Simulator
+    from gp.evaluation.simulation.simulator import Simulator
+    from gp.programs.graph import Graph
 
     scheme = gp.Interpreter()
     source = Source(name, f"{definitions(name)} ({experiment_text(name)} 1)")

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from gp.api import (
+from gp.engine.tree import Tree
+from gp.python.api import (
     Result,
     case_errors,
     classification,
@@ -22,12 +23,11 @@ from gp.api import (
     truth_table,
     variable,
 )
-from gp.host import Observer
+from gp.runs.host import Observer
 from gp.scheme import Interpreter
-from gp.tree import Tree
 
 if TYPE_CHECKING:
-    from gp.estimators import SymbolicClassifier, SymbolicRegressor  # noqa: F401
+    from gp.python.estimators import SymbolicClassifier, SymbolicRegressor  # noqa: F401
 
 __all__ = [
     "Interpreter", "Observer", "Result", "Tree", "case_errors", "classification", "constant",
@@ -40,7 +40,7 @@ def __getattr__(name: str) -> Any:
     if name not in ("SymbolicRegressor", "SymbolicClassifier"):
         raise AttributeError(f"module 'gp' has no attribute {name!r}")
     try:
-        from gp import estimators
+        from gp.python import estimators
     except ModuleNotFoundError as missing:
         raise ImportError(f'{name} needs scikit-learn: install the "sklearn" extra') from missing
     return getattr(estimators, name)

@@ -9,8 +9,8 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from repl.arguments import parser
-from repl.streams import standard_streams, tell
+from repl.commands.arguments import parser
+from repl.display.streams import standard_streams, tell
 
 INTERRUPTED, BROKEN_PIPE = 130, 141
 
@@ -22,19 +22,19 @@ def _dispatch(options: argparse.Namespace) -> int:
         print("evoscheme", version("evoscheme"))
         return 0
     if options.command == "fit":
-        from repl.fit import fit
+        from repl.commands.fit import fit
 
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # to save the best model so far
         return fit(options)
     if options.command in ("predict", "export"):
-        from repl import modelling
+        from repl.commands import modelling
 
         return int(getattr(modelling, options.command)(options))
     if options.command is None:
-        from repl.session import interact
+        from repl.interactive.session import interact
 
         return interact(options)
-    from repl import scripts
+    from repl.commands import scripts
 
     return int(getattr(scripts, options.command)(options))
 
@@ -46,7 +46,7 @@ def execute(arguments: Sequence[str] | None = None) -> int:
     options = parser().parse_args(arguments, defaults)
     try:
         from sexpr import Exit, SchemeError, report
-        from sexpr.signals import ending_on_sigterm
+        from sexpr.runtime.signals import ending_on_sigterm
 
         try:
             with ending_on_sigterm():

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from gp.files import write_atomically
-from gp.protected import gp_builtin
-from gp.results import Result
+from gp.programs.protected import gp_builtin
+from gp.runs.results import Result
 from gp.scheme.procedures import checked
-from sexpr.arithmetic import inexact
-from sexpr.data import VOID, Value
-from sexpr.errors import SchemeError
+from sexpr.values.arithmetic import inexact
+from sexpr.values.data import VOID, Value
+from sexpr.values.errors import SchemeError
 
 LARGEST = 1e150  # matplotlib's margins and ticks overflow on the way to 1e308
 

@@ -8,18 +8,24 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, TextIO, TypeVar
 
-from sexpr import builtins, definitions, forms, libraries, syntax_rules  # noqa: F401
+from sexpr import builtins  # noqa: F401
+from sexpr.builtins import libraries  # noqa: F401
+from sexpr.builtins.exchange import run_in, to_python, to_scheme
 from sexpr.builtins.ports import console_ports
-from sexpr.context import Context
-from sexpr.data import Symbol
-from sexpr.environment import Environment, Link
-from sexpr.errors import Source
-from sexpr.evaluator import evaluate, load, run_source
-from sexpr.exchange import run_in, to_python, to_scheme
-from sexpr.purity import LINEAR_UPDATES, pure_environment, pure_names
-from sexpr.randomness import RandomSource, derive_seed
-from sexpr.registry import BUILTINS, SYSTEM
-from sexpr.standard import IMPURE, LIBRARIES, define_lazily, is_public
+from sexpr.builtins.purity import LINEAR_UPDATES, pure_environment, pure_names
+from sexpr.builtins.standard import IMPURE, LIBRARIES, define_lazily, is_public
+from sexpr.compile.evaluator import evaluate, load, run_source
+from sexpr.syntax import (
+    definitions,  # noqa: F401
+    forms,  # noqa: F401
+    syntax_rules,  # noqa: F401
+)
+from sexpr.syntax.environment import Environment, Link
+from sexpr.syntax.registry import BUILTINS, SYSTEM
+from sexpr.values.context import Context
+from sexpr.values.data import Symbol
+from sexpr.values.errors import Source
+from sexpr.values.randomness import RandomSource, derive_seed
 
 T = TypeVar("T")
 _IN_SCHEME = [

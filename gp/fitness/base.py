@@ -9,17 +9,17 @@ from contextlib import contextmanager
 from random import Random
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from gp import failures
-from gp.graph import Graph
-from gp.program import Program
-from sexpr.context import current
-from sexpr.errors import Place, SchemeError
-from sexpr.randomness import MASK, RandomSource
+from gp.fitness import failures
+from gp.programs.graph import Graph
+from gp.programs.program import Program
+from sexpr.values.context import current
+from sexpr.values.errors import Place, SchemeError
+from sexpr.values.randomness import MASK, RandomSource
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from gp.experiments import Experiment
+    from gp.engine.experiments import Experiment
 
 
 class Score(NamedTuple):

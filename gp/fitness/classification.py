@@ -10,14 +10,14 @@ import numpy as np
 
 from gp.fitness.base import FAILED, Fitness, Score, Scorer
 from gp.fitness.rows import Floats, RowScorer, gather
-from gp.graph import Graph
-from gp.program import BOOLEAN, Program
+from gp.programs.graph import Graph
+from gp.programs.program import BOOLEAN, Program
 from gp.tables import Table
-from sexpr.data import FALSE, TRUE, String, Symbol, Value
-from sexpr.printer import display
+from sexpr.values.data import FALSE, TRUE, String, Symbol, Value
+from sexpr.values.printer import display
 
 if TYPE_CHECKING:
-    from gp.experiments import Experiment
+    from gp.engine.experiments import Experiment
 
 
 class Classification(Fitness):

@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from random import Random
 from typing import TYPE_CHECKING, Any
 
+from gp.breeding.selection import sample_cases
+from gp.evaluation.lowering import Unsupported
 from gp.fitness.base import (
     FAILED,
     Explanation,
@@ -18,23 +20,21 @@ from gp.fitness.base import (
     of_error,
     random_state,
 )
-from gp.graph import Graph
-from gp.native.lowering import Unsupported
-from gp.program import Program
-from gp.selection import sample_cases
-from sexpr.arithmetic import inexact, is_number
-from sexpr.compiler import template_of
-from sexpr.data import NIL, Value, Vector, unfold
-from sexpr.diagnosis import diagnose
-from sexpr.errors import SchemeError
-from sexpr.printer import brief
-from sexpr.runtime import invoke_nested
+from gp.programs.graph import Graph
+from gp.programs.program import Program
+from sexpr.compile.compiler import template_of
+from sexpr.runtime.calls import invoke_nested
+from sexpr.runtime.diagnosis import diagnose
+from sexpr.values.arithmetic import inexact, is_number
+from sexpr.values.data import NIL, Value, Vector, unfold
+from sexpr.values.errors import SchemeError
+from sexpr.values.printer import brief
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from gp.experiments import Experiment
-    from gp.native.simulation.simulator import Simulator
+    from gp.engine.experiments import Experiment
+    from gp.evaluation.simulation.simulator import Simulator
 
 HIT = 0.01  # Koza's: a case is a hit when its error is at most this
 
@@ -87,7 +87,7 @@ class _JudgeScorer(Scorer):
         self.explanation: Explanation | None = None
 
     def explain(self) -> Explanation:
-        from gp.native.simulation.simulator import Simulator
+        from gp.evaluation.simulation.simulator import Simulator
 
         if self.explanation is None or (self.simulator and self.simulator.outdated):
             try:

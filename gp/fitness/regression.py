@@ -10,21 +10,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gp.evaluation.lowering import Cookbook, Unsupported
 from gp.fitness.base import FAILED, Fitness, Score, Scorer, of_error
 from gp.fitness.procedures import HIT
 from gp.fitness.rows import Data, Floats, RowScorer, gather
-from gp.graph import Graph
-from gp.native.lowering import Cookbook, Unsupported
-from gp.primitives import ClauseError, PrimitiveSet
-from gp.program import NUMBER, Primitive, Program, call, nodes
+from gp.programs.graph import Graph
+from gp.programs.primitives import ClauseError, PrimitiveSet
+from gp.programs.program import NUMBER, Primitive, Program, call, nodes
 from gp.tables import Table
-from sexpr.data import Symbol
-from sexpr.registry import BUILTINS
+from sexpr.syntax.registry import BUILTINS
+from sexpr.values.data import Symbol
 
 if TYPE_CHECKING:
-    from gp.experiments import Experiment
-    from gp.formulas.constants import Tuner
-    from gp.formulas.differences import DifferenceTuner
+    from gp.engine.experiments import Experiment
+    from gp.fitness.constants import Tuner
+    from gp.fitness.differences import DifferenceTuner
 
 METRICS = ("sae", "mae", "mse", "rmse")
 VALUES_BETWEEN_POLLS = 400_000_000  # rows times programs: about half a second of the kernel
@@ -125,7 +125,7 @@ class _RegressionScorer(RowScorer):
 
     @cached_property
     def _padded(self) -> tuple[Floats, Floats]:
-        from gp.native.vectorised import padded
+        from gp.evaluation.vectorised import padded
 
         return padded(self.data.targets), padded(self.data.weights, "constant")
 
@@ -167,8 +167,8 @@ class _RegressionScorer(RowScorer):
 
     @cached_property
     def _tuner(self) -> Tuner | DifferenceTuner:
-        from gp.formulas.constants import Tuner
-        from gp.formulas.differences import DifferenceTuner
+        from gp.fitness.constants import Tuner
+        from gp.fitness.differences import DifferenceTuner
 
         if self.calculator is None:
 

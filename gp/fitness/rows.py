@@ -12,25 +12,25 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gp.breeding.initialisation import Nursery
+from gp.breeding.selection import sample_cases
+from gp.evaluation.algebras import Calculator
+from gp.evaluation.arrays import ARRAYS
+from gp.evaluation.lowering import Cookbook, Unsupported
 from gp.fitness.base import FAILED, Explanation, Score, Scorer, judging, random_state
-from gp.graph import Graph
-from gp.host import host
-from gp.initialisation import Nursery
-from gp.native.algebras import Calculator
-from gp.native.arrays import ARRAYS
-from gp.native.lowering import Cookbook, Unsupported
-from gp.primitives import ClauseError
-from gp.program import BOOLEAN, NUMBER, Program
-from gp.selection import sample_cases
+from gp.programs.graph import Graph
+from gp.programs.primitives import ClauseError
+from gp.programs.program import BOOLEAN, NUMBER, Program
+from gp.runs.host import host
 from gp.tables import Table, TableError
-from sexpr.arithmetic import inexact, is_number
-from sexpr.data import Value, boolean
-from sexpr.errors import SchemeError
-from sexpr.runtime import invoke
+from sexpr.runtime.calls import invoke
+from sexpr.values.arithmetic import inexact, is_number
+from sexpr.values.data import Value, boolean
+from sexpr.values.errors import SchemeError
 
 if TYPE_CHECKING:
-    from gp.experiments import Experiment
-    from gp.native.vectorised import Vectorised
+    from gp.engine.experiments import Experiment
+    from gp.evaluation.vectorised import Vectorised
 
 Floats = NDArray[np.float64]
 TINY = 10_000  # rows times population: up to this, NumPy finishes before numba has loaded
@@ -129,7 +129,7 @@ class RowScorer(Scorer):
     @property
     def vectorised(self) -> Vectorised:
         if self._vectorised is None:
-            from gp.native.vectorised import Vectorised
+            from gp.evaluation.vectorised import Vectorised
 
             assert self.calculator is not None
             columns = [

@@ -7,21 +7,21 @@ from collections.abc import Callable, Iterator, Sequence
 from random import Random
 from typing import TYPE_CHECKING, Any
 
+from gp.breeding.selection import sample_cases
+from gp.evaluation.algebras import BITS, Bindings, Calculator
+from gp.evaluation.lowering import Cookbook, Unsupported
 from gp.fitness.base import FAILED, Explanation, Fitness, Score, Scorer, judging, random_state
-from gp.graph import Graph
-from gp.native.algebras import BITS, Bindings, Calculator
-from gp.native.lowering import Cookbook, Unsupported
-from gp.primitives import Adf, ClauseError
-from gp.program import BOOLEAN, Program
-from gp.selection import sample_cases
-from sexpr.data import FALSE, Value, boolean
-from sexpr.errors import SchemeError
-from sexpr.runtime import accepts, arity_text, invoke
+from gp.programs.graph import Graph
+from gp.programs.primitives import Adf, ClauseError
+from gp.programs.program import BOOLEAN, Program
+from sexpr.runtime.calls import accepts, arity_text, invoke
+from sexpr.values.data import FALSE, Value, boolean
+from sexpr.values.errors import SchemeError
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from gp.experiments import Experiment
+    from gp.engine.experiments import Experiment
 
 MOST_VARIABLES = 20
 MOST_CASES = 4096  # that lexicase looks at in one generation

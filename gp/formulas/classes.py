@@ -10,17 +10,17 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from gp.fitness.constants import is_adjustable, spread, with_constants
+from gp.fitness.linear import solve
 from gp.fitness.rows import Data, Floats
-from gp.formulas.constants import is_adjustable, spread, with_constants
 from gp.formulas.fitting import Effort, Found, distinct_rows, fit_formula
 from gp.formulas.front import Candidate, Finisher
 from gp.formulas.gaps import Columns, Gaps
 from gp.formulas.least_squares import Projection
-from gp.formulas.linear import solve
 from gp.formulas.views import Workshop
-from gp.host import Host
-from gp.program import Primitive, Program, nodes
-from sexpr.data import Symbol
+from gp.programs.program import Primitive, Program, nodes
+from gp.runs.host import Host
+from sexpr.values.data import Symbol
 
 MOST_CLASSES = 50
 RIDGE = 0.05  # rows' worth of pull toward zero, so that separable classes get finite coefficients

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from gp.fitness.rows import Floats
 from gp.formulas.cells import recognise
-from gp.protected import GP
+from gp.programs.protected import GP
 from gp.tables import Table, TableError
 from gp.tables.messages import counted, error_at, listed, on_lines, quoted
-from sexpr.data import Symbol
-from sexpr.expander import KEYWORDS
+from sexpr.syntax.expander import KEYWORDS
+from sexpr.values.data import Symbol
 
 MOST_CATEGORIES = 20
 _UNNAMED = Symbol("")

@@ -13,7 +13,7 @@ from gp.formulas.front import Candidate, Finisher
 from gp.formulas.gaps import Columns, Gaps
 from gp.formulas.records import Record
 from gp.formulas.views import Workshop
-from gp.program import Program
+from gp.programs.program import Program
 
 SEARCH_ROWS, VALIDATION_ROWS, POLISH_ROWS = 2000, 10_000, 20_000
 FEWEST_TO_VALIDATE = 50  # with fewer rows, each is left out in turn instead

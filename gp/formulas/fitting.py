@@ -13,11 +13,13 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from gp import declarations, runs
-from gp.evolution import Row
-from gp.experiments import Experiment, make_experiment
+from gp.breeding.settings import Termination
+from gp.engine.evolution import Row
+from gp.engine.experiments import Experiment, make_experiment
+from gp.evaluation.lowering import Cookbook, Unsupported
+from gp.evaluation.vectorised import Vectorised
+from gp.fitness.constants import exponent_of
 from gp.fitness.rows import Data
-from gp.formulas.constants import exponent_of
 from gp.formulas.finishing import POLISH_ROWS, Finishing, Formula, divided
 from gp.formulas.front import Finisher
 from gp.formulas.gaps import Columns, Gaps
@@ -25,15 +27,14 @@ from gp.formulas.records import Record
 from gp.formulas.screening import needed_columns
 from gp.formulas.search import FormulaSearch
 from gp.formulas.views import Workshop, input_box
-from gp.graph import Graph
-from gp.host import Host
-from gp.native.lowering import Cookbook, Unsupported
-from gp.native.vectorised import Vectorised
-from gp.program import NUMBER, Primitive
-from gp.settings import Termination
-from sexpr.context import current
-from sexpr.data import Symbol
-from sexpr.errors import SchemeError
+from gp.programs import declarations
+from gp.programs.graph import Graph
+from gp.programs.program import NUMBER, Primitive
+from gp.runs import loop
+from gp.runs.host import Host
+from sexpr.values.context import current
+from sexpr.values.data import Symbol
+from sexpr.values.errors import SchemeError
 
 SECONDS_AFTER_INTERRUPT = 1.0  # for finishing
 
@@ -205,7 +206,7 @@ def fit_formula(
         searching = max(began + seconds - reserve - time.perf_counter(), 0.1 * seconds)
     experiment.termination = Termination(effort.generations, None, searching)
     started = time.perf_counter()
-    result = runs.run(experiment, host) if effort.searches and not host.interrupted else None
+    result = loop.run(experiment, host) if effort.searches and not host.interrupted else None
     ended = time.perf_counter()
     if host.interrupted:
         deadline.moment = min(deadline.moment, ended + SECONDS_AFTER_INTERRUPT)

@@ -8,18 +8,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gp.fitness.constants import exponent_of, is_finite
+from gp.fitness.linear import least_squares, pseudo_inverse
 from gp.fitness.rows import Floats
-from gp.formulas.constants import exponent_of, is_finite
 from gp.formulas.intervals import POLE
 from gp.formulas.least_squares import Projection
-from gp.formulas.linear import least_squares, pseudo_inverse
 from gp.formulas.records import Record, pareto
 from gp.formulas.simplify import Inexpressible
 from gp.formulas.snapping import snapped
 from gp.formulas.sums import LARGEST_FORMULA
 from gp.formulas.views import PRODUCT, SUM, View, Workshop
-from gp.program import Program
-from sexpr.reader import read
+from gp.programs.program import Program
+from sexpr.syntax.reader import read
 
 LONGEST_FRONT = 14
 SIMPLICITY = 0.0004  # a node must cut the expected error by this share

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gp.fitness.rows import Data, Floats
-from gp.program import Program, nodes
-from sexpr.data import Symbol
+from gp.programs.program import Program, nodes
+from sexpr.values.data import Symbol
 
 Columns = frozenset[int]  # positions among the inputs
 Mask = NDArray[np.bool_]

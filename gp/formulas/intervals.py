@@ -8,7 +8,7 @@ from collections.abc import Callable
 from math import inf, pi
 from typing import Any
 
-from gp.native.algebras import Algebra
+from gp.evaluation.algebras import Algebra
 
 Interval = tuple[float, float]
 POLE: Interval = (-inf, inf)

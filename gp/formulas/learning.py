@@ -8,21 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gp import declarations, notation
-from gp.evolution import Row
+from gp.engine.evolution import Row
+from gp.fitness.constants import exponent_of, spread
 from gp.fitness.rows import Data
 from gp.formulas.classes import fit_classes
-from gp.formulas.constants import exponent_of, spread
 from gp.formulas.encoding import Input
 from gp.formulas.fitting import ONE_THREAD, Effort, Found, fit_formula
 from gp.formulas.gaps import Columns
 from gp.formulas.models import Model, decision_list, environment_with
-from gp.host import Host
-from gp.program import Primitive
-from sexpr.data import Symbol, Value
-from sexpr.errors import SchemeError
-from sexpr.registry import BUILTINS
-from sexpr.runtime import arity
+from gp.programs import declarations, notation
+from gp.programs.program import Primitive
+from gp.runs.host import Host
+from sexpr.runtime.calls import arity
+from sexpr.syntax.registry import BUILTINS
+from sexpr.values.data import Symbol, Value
+from sexpr.values.errors import SchemeError
 
 DEFAULT_FUNCTIONS = "+ - * % square safe-sqrt exp safe-log sin cos"
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from gp.fitness.linear import inverse_root
 from gp.fitness.rows import Floats
-from gp.formulas.linear import inverse_root
 
 DEPENDENT = 1e-11  # a column with less than this share of its variance outside the others is lost
 

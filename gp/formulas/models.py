@@ -16,16 +16,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gp.evaluation.arrays import ARRAYS
+from gp.evaluation.lowering import Recipe, Unsupported
 from gp.files import write_atomically
 from gp.fitness.rows import Floats
 from gp.formulas.encoding import Input
 from gp.formulas.recipes import compute, expand, recipe_for, unbound_name
-from gp.native.arrays import ARRAYS
-from gp.native.lowering import Recipe, Unsupported
-from gp.program import DEEPEST_PROGRAM, loose
-from sexpr.arithmetic import inexact, is_number
-from sexpr.budget import Budget
-from sexpr.data import (
+from gp.programs.program import DEEPEST_PROGRAM, loose
+from sexpr.builtins.purity import sandbox_environment
+from sexpr.compile.evaluator import evaluate, evaluate_all, procedure_for
+from sexpr.runtime.budget import Budget
+from sexpr.runtime.calls import invoke
+from sexpr.syntax.environment import Environment
+from sexpr.syntax.expander import system
+from sexpr.syntax.reader import place_of, place_of_car, read_program, read_source
+from sexpr.values.arithmetic import inexact, is_number
+from sexpr.values.data import (
     NIL,
     Opaque,
     Pair,
@@ -38,14 +44,8 @@ from sexpr.data import (
     reachable,
     unfold,
 )
-from sexpr.environment import Environment
-from sexpr.errors import Place, SchemeError
-from sexpr.evaluator import evaluate, evaluate_all, procedure_for
-from sexpr.expander import system
-from sexpr.pretty import pretty
-from sexpr.purity import sandbox_environment
-from sexpr.reader import place_of, place_of_car, read_program, read_source
-from sexpr.runtime import invoke
+from sexpr.values.errors import Place, SchemeError
+from sexpr.values.pretty import pretty
 
 VERSION = 2
 LARGEST_MODEL = 100_000  # nodes

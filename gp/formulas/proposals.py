@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from gp.formulas.views import Workshop
-from gp.program import NUMBER, Program, call, graft, nodes, path_to
+from gp.programs.program import NUMBER, Program, call, graft, nodes, path_to
 
 T = TypeVar("T")
 MOST_PAIRS = 300

@@ -8,18 +8,18 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from gp.native.algebras import Algebra
-from gp.native.lowering import MOST_CALLS, Recipe, Step, Unsupported, lower
-from gp.program import NUMBER, loose
-from sexpr import core
-from sexpr.budget import Budget
-from sexpr.closures import convert
-from sexpr.compiler import template_of
-from sexpr.data import Box, Symbol, Value, form, make_list
-from sexpr.environment import Environment
-from sexpr.errors import Place, SchemeError
-from sexpr.expander import Expander, system
-from sexpr.sandbox import Sandbox, enter
+from gp.evaluation.algebras import Algebra
+from gp.evaluation.lowering import MOST_CALLS, Recipe, Step, Unsupported, lower
+from gp.programs.program import NUMBER, loose
+from sexpr.compile.closures import convert
+from sexpr.compile.compiler import template_of
+from sexpr.runtime.budget import Budget
+from sexpr.runtime.sandbox import Sandbox, enter
+from sexpr.syntax import core
+from sexpr.syntax.environment import Environment
+from sexpr.syntax.expander import Expander, system
+from sexpr.values.data import Box, Symbol, Value, form, make_list
+from sexpr.values.errors import Place, SchemeError
 
 LONGEST_RECIPE = 250_000  # calls, with the primitives written out
 

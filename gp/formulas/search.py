@@ -10,17 +10,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from gp.experiments import Experiment
+from gp.engine.experiments import Experiment
 from gp.fitness.base import Fitness, Scorer
 from gp.fitness.rows import Data
 from gp.formulas.intervals import Interval
 from gp.formulas.roles import reassigned
 from gp.formulas.terms import TermScorer
 from gp.formulas.views import LOGARITHM
-from gp.graph import Graph
-from gp.program import NUMBER, Primitive
-from sexpr.data import Symbol
-from sexpr.registry import BUILTINS
+from gp.programs.graph import Graph
+from gp.programs.program import NUMBER, Primitive
+from sexpr.syntax.registry import BUILTINS
+from sexpr.values.data import Symbol
 
 
 class FormulaSearch(Fitness):

@@ -14,13 +14,13 @@ from typing import TypeAlias
 
 import numpy as np
 
-from gp.declarations import built_in_name
+from gp.evaluation.arrays import ARRAYS
 from gp.formulas.intervals import POLE, Interval
-from gp.graph import Graph
-from gp.native.arrays import ARRAYS
-from gp.primitives import PrimitiveSet
-from gp.program import NUMBER, Primitive, Program, call
-from sexpr.arithmetic import inexact, is_number
+from gp.programs.declarations import built_in_name
+from gp.programs.graph import Graph
+from gp.programs.primitives import PrimitiveSet
+from gp.programs.program import NUMBER, Primitive, Program, call
+from sexpr.values.arithmetic import inexact, is_number
 
 # A product is its factors, each a row of the graph with a power. Power 0 is the factor over itself.
 Product: TypeAlias = tuple[tuple[int, int], ...]

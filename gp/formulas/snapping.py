@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from gp.fitness import linear
+from gp.fitness.constants import Tape, with_constants
 from gp.fitness.rows import Floats
-from gp.formulas import linear
-from gp.formulas.constants import Tape, with_constants
 from gp.formulas.views import Workshop
-from gp.program import Program
+from gp.programs.program import Program
 
 SIMPLE_ALLOWANCE = 3.0  # rows' worth of error that one simple value may cost
 DIGIT_ALLOWANCE = 0.005  # and that dropping digits may

@@ -11,11 +11,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gp.fitness.linear import least_squares
 from gp.fitness.rows import Floats
-from gp.formulas.linear import least_squares
 from gp.formulas.proposals import Proposals
 from gp.formulas.sums import Sum
-from gp.program import Program, call
+from gp.programs.program import Program, call
 
 ROWS = 160  # an exact fit shows on few rows
 MOST_CHOSEN = 40

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gp.fitness.constants import is_adjustable
 from gp.fitness.rows import Floats
-from gp.formulas.constants import is_adjustable
 from gp.formulas.least_squares import Projection
 from gp.formulas.views import View
-from gp.program import Program, nodes
+from gp.programs.program import Program, nodes
 
 LARGEST_FORMULA = 100  # nodes
 

@@ -13,9 +13,9 @@ from typing import Any
 
 import sympy
 
+from gp.evaluation.lowering import Recipe, Step
 from gp.formulas.models import Model
-from gp.native.lowering import Recipe, Step
-from sexpr.errors import SchemeError
+from sexpr.values.errors import SchemeError
 
 # SymPy's printers recur, and write a shared part out each time.
 DEEPEST, LARGEST, MOST_CASES = 60, 200_000, 256

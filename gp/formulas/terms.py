@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from gp.experiments import Experiment
+from gp.engine.experiments import Experiment
 from gp.fitness.base import Score
+from gp.fitness.constants import is_adjustable
 from gp.fitness.rows import Data, Floats, RowScorer
-from gp.formulas.constants import is_adjustable
 from gp.formulas.intervals import POLE, Interval
 from gp.formulas.proposals import Proposals
 from gp.formulas.records import Record, least_error, pareto
@@ -20,10 +20,10 @@ from gp.formulas.roles import QUICK, SLOW, beginning
 from gp.formulas.sparse import best_pair, exact_polynomial
 from gp.formulas.sums import Rules, Sum, cost
 from gp.formulas.views import PRODUCT, SUM, Workshop
-from gp.graph import Graph
-from gp.program import NUMBER, Program, call, nodes
-from sexpr.printer import write
-from sexpr.reader import read
+from gp.programs.graph import Graph
+from gp.programs.program import NUMBER, Program, call, nodes
+from sexpr.syntax.reader import read
+from sexpr.values.printer import write
 
 WILDEST = 12.0  # a term's bounds may be this many times as wide as its values in the data
 PROPOSALS, TUNED, SHORTLIST = 180, 6, 24

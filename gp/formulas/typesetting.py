@@ -11,15 +11,15 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from gp import notation
+from gp.evaluation.lowering import Recipe
 from gp.formulas.encoding import Input
 from gp.formulas.models import Model
 from gp.formulas.recipes import schedule
-from gp.native.lowering import Recipe
-from sexpr.arithmetic import is_number
-from sexpr.data import String, Symbol, Value, reachable
-from sexpr.numerals import format_number
-from sexpr.printer import display, write
+from gp.programs import notation
+from sexpr.values.arithmetic import is_number
+from sexpr.values.data import String, Symbol, Value, reachable
+from sexpr.values.numerals import format_number
+from sexpr.values.printer import display, write
 
 # What each protected function means: when ordinary signs stand for it, and when they can't.
 _PROTECTIONS = {

@@ -12,16 +12,16 @@ from functools import cached_property
 
 import numpy as np
 
-from gp.declarations import built_in_name
+from gp.evaluation.algebras import Calculator
+from gp.evaluation.lowering import Cookbook
+from gp.fitness.constants import Tuner, spread
 from gp.fitness.rows import Data, Floats
-from gp.formulas.constants import Tuner, spread
 from gp.formulas.intervals import INTERVALS, Interval
 from gp.formulas.least_squares import Projection
 from gp.formulas.simplify import Inexpressible, Kit, simplify
-from gp.native.algebras import Calculator
-from gp.native.lowering import Cookbook
-from gp.program import NUMBER, Primitive, Program, call, leaf
-from sexpr.data import Symbol
+from gp.programs.declarations import built_in_name
+from gp.programs.program import NUMBER, Primitive, Program, call, leaf
+from sexpr.values.data import Symbol
 
 SUM, PRODUCT, SQUARE, INVERSE = VIEWS = "sum", "product", "square", "inverse"
 LOGARITHM = Symbol(" log ")  # marks a factor; it never reaches a formula

@@ -1,4 +1,1 @@
-"""Scoring without the Scheme evaluator: over whole columns, or as machine code.
-
-Only `kernel`, `elementary`, `gradient` and generated simulators import numba, which takes a second.
-"""
+"""Compiling with numba, and keeping the machine code. It knows nothing of programs."""

@@ -6,12 +6,12 @@ from importlib.resources import files
 from typing import Any
 
 import sexpr
-from gp.host import Host
-from gp.protected import GP, GP_PURE
+from gp.programs.protected import GP, GP_PURE
+from gp.runs.host import Host
 from gp.scheme import essay, form, models, operators, procedures, tables  # noqa: F401
-from sexpr.data import Symbol
-from sexpr.environment import Link
-from sexpr.standard import define_lazily, is_public, links
+from sexpr.builtins.standard import define_lazily, is_public, links
+from sexpr.syntax.environment import Link
+from sexpr.values.data import Symbol
 
 for _name in define_lazily(files("gp") / "scheme" / "library.scm", GP):
     if is_public(_name):

@@ -6,13 +6,16 @@ import dataclasses
 import itertools
 import math
 
-from gp import declarations, runs, selection
-from gp.evolution import Engine
+from gp.breeding import selection
+from gp.breeding.initialisation import Nursery
+from gp.breeding.settings import Parameters, Termination
+from gp.engine.evolution import Engine
+from gp.engine.scoring import fitness_of, improvised
+from gp.evaluation.randomness import RANDOM
 from gp.fitness.base import FAILED
-from gp.host import Host, Observer, Progress, host
-from gp.initialisation import Nursery
-from gp.primitives import PrimitiveSet
-from gp.program import (
+from gp.programs import declarations
+from gp.programs.primitives import PrimitiveSet
+from gp.programs.program import (
     DEEPEST_PROGRAM,
     LARGEST_PROGRAM,
     NUMBER,
@@ -23,21 +26,20 @@ from gp.program import (
     tree_combine,
     tree_ref,
 )
-from gp.protected import gp_builtin
-from gp.randomness import RANDOM
+from gp.programs.protected import gp_builtin
+from gp.runs import loop
+from gp.runs.host import Host, Observer, Progress, host
 from gp.scheme.operators import members_of, score_of, variation_for
 from gp.scheme.procedures import final_population
-from gp.scoring import fitness_of, improvised
-from gp.settings import Parameters, Termination
-from sexpr.arithmetic import inexact, is_number, number
 from sexpr.builtins.checks import natural
 from sexpr.builtins.ports import output
-from sexpr.context import current
-from sexpr.data import FALSE, NIL, Pair, Symbol, Value, Vector, cons, make_list, unfold
-from sexpr.errors import ArgumentError, elements, expected
-from sexpr.evaluator import evaluate
-from sexpr.printer import labels, write
-from sexpr.runtime import invoke
+from sexpr.compile.evaluator import evaluate
+from sexpr.runtime.calls import invoke
+from sexpr.values.arithmetic import inexact, is_number, number
+from sexpr.values.context import current
+from sexpr.values.data import FALSE, NIL, Pair, Symbol, Value, Vector, cons, make_list, unfold
+from sexpr.values.errors import ArgumentError, elements, expected
+from sexpr.values.printer import labels, write
 
 _CROSSOVER_ONLY = Parameters(
     selection="roulette", subtree_mutation=0.0, point_mutation=0.0, remember_scores=True
@@ -209,6 +211,6 @@ def _evolve(
     experiment, programs = improvised(data, fitness_of(measure), parameters, termination)
     experiment.seeds = programs
     own = Host(observer=_ShowingBest(experiment.primitives), interrupted=host().interrupted)
-    result = runs.run(experiment, own)
+    result = loop.run(experiment, own)
     host().interrupted = own.interrupted
     return final_population(result)

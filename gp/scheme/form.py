@@ -12,19 +12,18 @@ import operator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from gp import declarations, settings
-from gp.declarations import ANY
-from gp.experiments import Experiment, make_experiment
-from gp.primitives import Adf, ClauseError
-from gp.program import Primitive
-from gp.protected import GP, gp_builtin
-from gp.scoring import fitness_of
-from sexpr import core
-from sexpr.arithmetic import Ratio, inexact
-from sexpr.compiler import compile_procedure
-from sexpr.context import current
-from sexpr.data import FALSE, NIL, TRUE, Opaque, Pair, Symbol, Value, unfold
-from sexpr.environment import (
+from gp.breeding import settings
+from gp.engine.experiments import Experiment, make_experiment
+from gp.engine.scoring import fitness_of
+from gp.programs import declarations
+from gp.programs.declarations import ANY
+from gp.programs.primitives import Adf, ClauseError
+from gp.programs.program import Primitive
+from gp.programs.protected import GP, gp_builtin
+from sexpr.compile.compiler import compile_procedure
+from sexpr.runtime.calls import invoke
+from sexpr.syntax import core
+from sexpr.syntax.environment import (
     Environment,
     Global,
     Scope,
@@ -34,11 +33,13 @@ from sexpr.environment import (
     strip,
     symbol_of,
 )
-from sexpr.errors import Place, SchemeError
-from sexpr.expander import Located, Use, expand_shape, special
-from sexpr.printer import display, write
-from sexpr.registry import builtin_of
-from sexpr.runtime import invoke
+from sexpr.syntax.expander import Located, Use, expand_shape, special
+from sexpr.syntax.registry import builtin_of
+from sexpr.values.arithmetic import Ratio, inexact
+from sexpr.values.context import current
+from sexpr.values.data import FALSE, NIL, TRUE, Opaque, Pair, Symbol, Value, unfold
+from sexpr.values.errors import Place, SchemeError
+from sexpr.values.printer import display, write
 
 CLAUSES = ("terminals", "functions", "fitness", "parameters", "termination", "returns", "adfs")
 _MEASURES = ("minimize", "case-errors", "truth-table")

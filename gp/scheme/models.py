@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from gp.declarations import infer
-from gp.protected import GP, gp_builtin
-from sexpr import core
-from sexpr.context import current
-from sexpr.data import Symbol, Value, form
-from sexpr.environment import strip
-from sexpr.evaluator import beside_current_file
-from sexpr.expander import Use, special
-from sexpr.reader import place_of
+from gp.programs.declarations import infer
+from gp.programs.protected import GP, gp_builtin
+from sexpr.compile.evaluator import beside_current_file
+from sexpr.syntax import core
+from sexpr.syntax.environment import strip
+from sexpr.syntax.expander import Use, special
+from sexpr.syntax.reader import place_of
+from sexpr.values.context import current
+from sexpr.values.data import Symbol, Value, form
 
 
 @special("(model (version 1) clause ...)", pure=False, environment=GP)

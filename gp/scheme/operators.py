@@ -6,23 +6,23 @@ import math
 from collections.abc import Callable
 from random import Random
 
-from gp import selection
-from gp.declarations import infer
+from gp.breeding import selection
+from gp.breeding.initialisation import Nursery
+from gp.breeding.settings import Parameters
+from gp.breeding.variation import Variation
+from gp.engine.scoring import running
+from gp.evaluation.randomness import RANDOM
 from gp.fitness.base import FAILED, Score
-from gp.initialisation import Nursery
-from gp.program import Program, loose
-from gp.protected import gp_builtin
-from gp.randomness import RANDOM
+from gp.programs.declarations import infer
+from gp.programs.program import Program, loose
+from gp.programs.protected import gp_builtin
 from gp.scheme.procedures import experiment_of
-from gp.scoring import running
-from gp.settings import Parameters
-from gp.variation import Variation
-from sexpr.arithmetic import inexact, is_number
 from sexpr.builtins.checks import natural
-from sexpr.context import current
-from sexpr.data import Pair, Value
-from sexpr.errors import elements, expected
-from sexpr.runtime import invoke
+from sexpr.runtime.calls import invoke
+from sexpr.values.arithmetic import inexact, is_number
+from sexpr.values.context import current
+from sexpr.values.data import Pair, Value
+from sexpr.values.errors import elements, expected
 
 
 def variation_for(

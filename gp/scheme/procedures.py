@@ -5,26 +5,39 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, TypeVar
 
-from gp import drawing, notation, runs, scoring, studies, trials
-from gp.evolution import Row
-from gp.experiments import Experiment
+from gp.engine import scoring
+from gp.engine.evolution import Row
+from gp.engine.experiments import Experiment
 from gp.files import write_atomically
 from gp.fitness.procedures import Judge
 from gp.fitness.truth_table import TruthTable
-from gp.graph import Graph
-from gp.host import host
-from gp.program import loose
-from gp.protected import gp_builtin
-from gp.results import Result, write_history
-from sexpr.budget import Budget
+from gp.programs import drawing, notation
+from gp.programs.graph import Graph
+from gp.programs.program import loose
+from gp.programs.protected import gp_builtin
+from gp.runs import loop, studies, trials
+from gp.runs.host import host
+from gp.runs.results import Result, write_history
 from sexpr.builtins.checks import natural, procedure
 from sexpr.builtins.ports import output
-from sexpr.context import current
-from sexpr.data import FALSE, VOID, Pair, String, Symbol, Value, boolean, cons, form, make_list
-from sexpr.errors import ArgumentError, elements, expected
-from sexpr.evaluator import procedure_for
-from sexpr.purity import sandbox_environment
-from sexpr.runtime import arity
+from sexpr.builtins.purity import sandbox_environment
+from sexpr.compile.evaluator import procedure_for
+from sexpr.runtime.budget import Budget
+from sexpr.runtime.calls import arity
+from sexpr.values.context import current
+from sexpr.values.data import (
+    FALSE,
+    VOID,
+    Pair,
+    String,
+    Symbol,
+    Value,
+    boolean,
+    cons,
+    form,
+    make_list,
+)
+from sexpr.values.errors import ArgumentError, elements, expected
 
 T = TypeVar("T")
 _KINDS = {Experiment: "an experiment", Result: "a run's result", trials.Trials: "run-many's result"}
@@ -45,7 +58,7 @@ def _or_false(value: Any) -> Value:
 
 
 gp_builtin("experiment?")(lambda value: boolean(isinstance(value, Experiment)))
-gp_builtin("run")(lambda experiment: runs.run(checked(experiment, Experiment).up_to_date(), host()))
+gp_builtin("run")(lambda experiment: loop.run(checked(experiment, Experiment).up_to_date(), host()))
 gp_builtin("best-program")(lambda result: checked(result, Result).champion.program.datum)
 gp_builtin("best-fitness")(lambda result: checked(result, Result).best_fitness)
 gp_builtin("best-hits")(lambda result: _or_false(checked(result, Result).champion.score.hits))

@@ -9,12 +9,13 @@ from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, Any
 
-from gp.host import host
-from gp.protected import gp_builtin
-from gp.scoring import as_procedure
-from sexpr.arithmetic import inexact, is_number
+from gp.engine.scoring import as_procedure
+from gp.programs.protected import gp_builtin
+from gp.runs.host import host
 from sexpr.builtins.checks import natural
-from sexpr.data import (
+from sexpr.compile.evaluator import beside_current_file
+from sexpr.values.arithmetic import inexact, is_number
+from sexpr.values.data import (
     FALSE,
     TRUE,
     Opaque,
@@ -26,9 +27,8 @@ from sexpr.data import (
     boolean,
     make_list,
 )
-from sexpr.errors import ArgumentError, elements, expected
-from sexpr.evaluator import beside_current_file
-from sexpr.printer import display
+from sexpr.values.errors import ArgumentError, elements, expected
+from sexpr.values.printer import display
 
 if TYPE_CHECKING:
     from gp.tables import Table

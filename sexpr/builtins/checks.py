@@ -8,9 +8,9 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-from sexpr.data import FALSE, TRUE, Value
-from sexpr.errors import ArgumentError, expected
-from sexpr.registry import Cost, builtin
+from sexpr.syntax.registry import Cost, builtin
+from sexpr.values.data import FALSE, TRUE, Value
+from sexpr.values.errors import ArgumentError, expected
 
 LARGEST_OBJECT = 1 << 29  # elements
 ORDERS = {

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from types import FunctionType
 
-from sexpr import dynamic
-from sexpr.budget import copies, per_argument
 from sexpr.builtins.checks import predicate, procedure
-from sexpr.context import current
-from sexpr.data import FALSE, VOID, Opaque, String, Symbol, Value, Values, make_list
-from sexpr.errors import Condition, SchemeError, elements, expected
-from sexpr.printer import brief
-from sexpr.registry import builtin
-from sexpr.runtime import accepts, invoke
+from sexpr.runtime import dynamic
+from sexpr.runtime.budget import copies, per_argument
+from sexpr.runtime.calls import accepts, invoke
+from sexpr.syntax.registry import builtin
+from sexpr.values.context import current
+from sexpr.values.data import FALSE, VOID, Opaque, String, Symbol, Value, Values, make_list
+from sexpr.values.errors import Condition, SchemeError, elements, expected
+from sexpr.values.printer import brief
 
 predicate("procedure?", lambda x: type(x) is FunctionType)
 builtin("void")(lambda *_: VOID)

@@ -5,20 +5,20 @@ from __future__ import annotations
 import functools
 from pathlib import Path
 
-from sexpr import evaluator
-from sexpr.budget import Budget
 from sexpr.builtins.checks import natural, predicate
+from sexpr.builtins.libraries import features, import_into
 from sexpr.builtins.ports import io_builtin
-from sexpr.context import current
-from sexpr.data import VOID, Pair, Symbol, Value, boolean, make_list
-from sexpr.environment import Environment, Global, Syntax
-from sexpr.errors import SchemeError, elements, expected
-from sexpr.libraries import features, import_into
-from sexpr.printer import write
-from sexpr.purity import sandbox_environment
-from sexpr.reader import read
-from sexpr.registry import builtin
-from sexpr.standard import LIBRARIES, is_public
+from sexpr.builtins.purity import sandbox_environment
+from sexpr.builtins.standard import LIBRARIES, is_public
+from sexpr.compile import evaluator
+from sexpr.runtime.budget import Budget
+from sexpr.syntax.environment import Environment, Global, Syntax
+from sexpr.syntax.reader import read
+from sexpr.syntax.registry import builtin
+from sexpr.values.context import current
+from sexpr.values.data import VOID, Pair, Symbol, Value, boolean, make_list
+from sexpr.values.errors import SchemeError, elements, expected
+from sexpr.values.printer import write
 
 
 def _environment(value: Value) -> Environment:

@@ -7,13 +7,13 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 
-from sexpr.arithmetic import LARGEST_BITS, Number
-from sexpr.budget import Meter, products, sums
 from sexpr.builtins.checks import natural, predicate
 from sexpr.builtins.numbers import is_integer, like
-from sexpr.data import Value, Values, boolean
-from sexpr.errors import ArgumentError, expected
-from sexpr.registry import builtin
+from sexpr.runtime.budget import Meter, products, sums
+from sexpr.syntax.registry import builtin
+from sexpr.values.arithmetic import LARGEST_BITS, Number
+from sexpr.values.data import Value, Values, boolean
+from sexpr.values.errors import ArgumentError, expected
 
 
 def _whole(x: Value) -> int:

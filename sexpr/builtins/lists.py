@@ -5,14 +5,14 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Sequence
 
-from sexpr import budget
-from sexpr.arithmetic import add, multiply, number
-from sexpr.budget import PAIR_CELLS, Meter, copies, per_argument, scans, sums, traverses
 from sexpr.builtins.checks import comparison, natural, predicate, size
-from sexpr.data import FALSE, NIL, TRUE, VOID, Pair, Value, boolean, cons, make_list, unfold
-from sexpr.equality import equal, eqv
-from sexpr.errors import ArgumentError, elements, expected
-from sexpr.registry import builtin
+from sexpr.runtime import budget
+from sexpr.runtime.budget import PAIR_CELLS, Meter, copies, per_argument, scans, sums, traverses
+from sexpr.syntax.registry import builtin
+from sexpr.values.arithmetic import add, multiply, number
+from sexpr.values.data import FALSE, NIL, TRUE, VOID, Pair, Value, boolean, cons, make_list, unfold
+from sexpr.values.equality import equal, eqv
+from sexpr.values.errors import ArgumentError, elements, expected
 
 
 def _eq(a: Value, b: Value) -> bool:

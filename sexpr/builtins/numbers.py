@@ -7,14 +7,15 @@ import math
 import re
 from collections.abc import Callable, Sequence
 
-from sexpr import arithmetic, budget
-from sexpr.arithmetic import Number, Ratio, divide, exact, inexact, is_number, number, total
-from sexpr.budget import Meter, products, sums
 from sexpr.builtins.checks import ORDERS, comparison, predicate
-from sexpr.data import FALSE, String, Value
-from sexpr.errors import ArgumentError, expected
-from sexpr.numerals import format_number, parse_number
-from sexpr.registry import builtin
+from sexpr.runtime import budget
+from sexpr.runtime.budget import Meter, products, sums
+from sexpr.syntax.registry import builtin
+from sexpr.values import arithmetic
+from sexpr.values.arithmetic import Number, Ratio, divide, exact, inexact, is_number, number, total
+from sexpr.values.data import FALSE, String, Value
+from sexpr.values.errors import ArgumentError, expected
+from sexpr.values.numerals import format_number, parse_number
 
 
 def is_finite(x: Value) -> bool:

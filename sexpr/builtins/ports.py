@@ -10,18 +10,18 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any, TextIO
 
-from sexpr import printer
 from sexpr.builtins.checks import copy_into, natural, predicate, span
 from sexpr.builtins.control import Parameter, parameter_procedure
 from sexpr.builtins.text import part
 from sexpr.builtins.vectors import byte, cut
-from sexpr.context import Context, current
-from sexpr.data import EOF, VOID, Bytevector, Char, Opaque, String, Value, boolean
-from sexpr.errors import ArgumentError, SchemeError, Source, expected
-from sexpr.lexer import Scanner
-from sexpr.pretty import pretty
-from sexpr.reader import read_datum, read_source
-from sexpr.registry import builtin
+from sexpr.syntax.lexer import Scanner
+from sexpr.syntax.reader import read_datum, read_source
+from sexpr.syntax.registry import builtin
+from sexpr.values import printer
+from sexpr.values.context import Context, current
+from sexpr.values.data import EOF, VOID, Bytevector, Char, Opaque, String, Value, boolean
+from sexpr.values.errors import ArgumentError, SchemeError, Source, expected
+from sexpr.values.pretty import pretty
 
 _LINE_END = re.compile(r"\r\n?|\n")
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from sexpr.arithmetic import inexact
 from sexpr.builtins.checks import natural, predicate
-from sexpr.context import current
-from sexpr.data import FALSE, VOID, Value
-from sexpr.errors import expected
-from sexpr.randomness import MASK, RandomSource, derive_seed
-from sexpr.registry import builtin
+from sexpr.syntax.registry import builtin
+from sexpr.values.arithmetic import inexact
+from sexpr.values.context import current
+from sexpr.values.data import FALSE, VOID, Value
+from sexpr.values.errors import expected
+from sexpr.values.randomness import MASK, RandomSource, derive_seed
 
 
 def _bound(n: Value) -> int:

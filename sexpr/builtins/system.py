@@ -7,9 +7,9 @@ import time
 from pathlib import Path
 
 from sexpr.builtins.ports import io_builtin
-from sexpr.context import current
-from sexpr.data import FALSE, TRUE, VOID, String, Value, boolean, cons, make_list
-from sexpr.errors import Exit
+from sexpr.values.context import current
+from sexpr.values.data import FALSE, TRUE, VOID, String, Value, boolean, cons, make_list
+from sexpr.values.errors import Exit
 
 io_builtin("current-second")(lambda: time.time())
 io_builtin("current-jiffy")(lambda: time.perf_counter_ns() // 1000)

@@ -6,11 +6,13 @@ import zlib
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from sexpr.arithmetic import exact, is_number
-from sexpr.budget import PAIR_CELLS, Meter, scans, traverses
 from sexpr.builtins.checks import natural, predicate, procedure
 from sexpr.builtins.numbers import is_finite
-from sexpr.data import (
+from sexpr.runtime.budget import PAIR_CELLS, Meter, scans, traverses
+from sexpr.runtime.calls import accepts, invoke_nested
+from sexpr.syntax.registry import BUILTINS, builtin, builtin_of
+from sexpr.values.arithmetic import exact, is_number
+from sexpr.values.data import (
     FALSE,
     VOID,
     Char,
@@ -24,11 +26,9 @@ from sexpr.data import (
     cons,
     make_list,
 )
-from sexpr.equality import equal_key, eqv_key
-from sexpr.errors import expected
-from sexpr.printer import brief
-from sexpr.registry import BUILTINS, builtin, builtin_of
-from sexpr.runtime import accepts, invoke_nested
+from sexpr.values.equality import equal_key, eqv_key
+from sexpr.values.errors import expected
+from sexpr.values.printer import brief
 
 _KEYS: dict[str, Callable[[Value], Hashable]] = {
     "equal?": equal_key,

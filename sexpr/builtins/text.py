@@ -5,12 +5,12 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Callable
 
-from sexpr.budget import copies, counted, lists, per_argument, scans
 from sexpr.builtins.checks import ORDERS, comparison, copy_into, index, predicate, size, span
-from sexpr.data import FALSE, VOID, Char, String, Symbol, Value, make_list
-from sexpr.errors import elements, expected
-from sexpr.lexer import is_scalar_value
-from sexpr.registry import builtin
+from sexpr.runtime.budget import copies, counted, lists, per_argument, scans
+from sexpr.syntax.lexer import is_scalar_value
+from sexpr.syntax.registry import builtin
+from sexpr.values.data import FALSE, VOID, Char, String, Symbol, Value, make_list
+from sexpr.values.errors import elements, expected
 
 predicate("char?", lambda x: type(x) is Char)
 predicate("string?", lambda x: type(x) is String)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from sexpr.budget import copies, counted, lists, per_argument, scans
 from sexpr.builtins.checks import copy_into, index, predicate, size, span
 from sexpr.builtins.text import joined, part
-from sexpr.data import VOID, Bytevector, Char, String, Value, Vector, make_list
-from sexpr.errors import elements, expected
-from sexpr.registry import builtin
+from sexpr.runtime.budget import copies, counted, lists, per_argument, scans
+from sexpr.syntax.registry import builtin
+from sexpr.values.data import VOID, Bytevector, Char, String, Value, Vector, make_list
+from sexpr.values.errors import elements, expected
 
 
 def byte(value: Value) -> int:

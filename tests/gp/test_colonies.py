@@ -15,12 +15,13 @@ import psutil
 import pytest
 
 import gp
-from gp.colonies import cluster, transport
-from gp.colonies.migration import migrate
-from gp.host import Observer
-from gp.protected import GP
+from gp.engine import transport
+from gp.engine.migration import migrate
+from gp.programs.protected import GP
+from gp.runs import cluster
+from gp.runs.host import Observer
 from sexpr import Symbol
-from sexpr.runtime import invoke
+from sexpr.runtime.calls import invoke
 from tests.helpers import COMMAND, POINTS, command, failure, scheme
 
 TANGLE = """
@@ -55,8 +56,8 @@ def test_any_number_of_workers_gives_one_answer(workers, topology):
 
 
 def test_the_kernel_gives_one_answer_on_any_workers_even_if_they_start_late(monkeypatch):
-    monkeypatch.setattr("gp.colonies.workers.WORTH_A_POOL", 0)
-    monkeypatch.setattr("gp.colonies.workers.SECONDS_TO_JUDGE", 0)
+    monkeypatch.setattr("gp.runs.workers.WORTH_A_POOL", 0)
+    monkeypatch.setattr("gp.runs.workers.SECONDS_TO_JUDGE", 0)
     text = f"""{POINTS} (define r (run (experiment (terminals x random-real) (functions (+ _ _) (* _ _) (sin _))
         (fitness (regression points 'y)) (parameters (population 2400) (islands 3) (migration-interval 2) (seed 1)
         (constant-mutation 0.1) (start-with '(+ x x 1))) (termination (generations 5)))))"""
@@ -190,7 +191,8 @@ def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(tmp_path, 
         tmp_path / "run",
     )
     (tmp_path / "a.scm").write_text(source + "(display (outcome (evolve-for 150 'ring)))")
-    eager = "import gp.colonies.saving as s, repl.cli as c; s.SECONDS_BETWEEN_SAVES, s.SAVING_SHARE = 0, 1; c.main()"
+    eager = "import gp.runs.checkpoints.saving as s; s.SECONDS_BETWEEN_SAVES, s.SAVING_SHARE = 0, 1"
+    eager += "; import repl.cli as c; c.main()"
     arguments = ["run", str(tmp_path / "a.scm"), "--checkpoint", str(path)]
     for stop, workers, further in [
         (signal.SIGKILL, 2, 1),

@@ -9,9 +9,9 @@ import sys
 
 import pytest
 
+from gp.evaluation.simulation import linking
+from gp.evaluation.simulation.translation import ENTRY
 from gp.native import cache
-from gp.native.simulation import linking
-from gp.native.simulation.translation import ENTRY
 
 SOURCES = {
     "__init__": "",

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
-import gp.runs
+import gp.runs.loop
 from gp import SymbolicClassifier, SymbolicRegressor
 
 X = np.random.default_rng(0).uniform(1, 3, (60, 2))
@@ -68,14 +68,14 @@ def test_any_population_that_fills_its_islands_is_enough(population, islands):
 
 
 def test_n_jobs_is_read_as_joblib_reads_it(monkeypatch):
-    asked, run = [], gp.runs.run
+    asked, run = [], gp.runs.loop.run
 
     def in_this_process(experiment, host):
         asked.append(host.workers)
         host.workers = 1
         return run(experiment, host)
 
-    monkeypatch.setattr(gp.runs, "run", in_this_process)
+    monkeypatch.setattr(gp.runs.loop, "run", in_this_process)
     for n_jobs in (None, 3, -1, -2):
         regressor(generations=0, n_jobs=n_jobs).fit(X, Y)
     with joblib.parallel_config(backend="loky", n_jobs=5):
@@ -128,7 +128,7 @@ def test_other_data_gets_another_checkpoint_and_the_first_is_kept(tmp_path):
 def test_a_clone_fits_while_its_twin_holds_their_checkpoint(tmp_path):
     model = regressor(checkpoint=tmp_path / "run")
     twin = clone(model).fit(X, Y)
-    with closing(gp.api.make_host(checkpoint=twin.checkpoint_)):
+    with closing(gp.python.api.make_host(checkpoint=twin.checkpoint_)):
         assert clone(model).fit(X, Y).front_ == twin.front_
 
 
@@ -154,7 +154,7 @@ def test_ctrl_c_stops_the_caller_too_and_leaves_the_best_so_far(monkeypatch):
     def interrupt(self, progress):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(gp.host.Observer, "progressed", interrupt)
+    monkeypatch.setattr(gp.runs.host.Observer, "progressed", interrupt)
     model = regressor(generations=1000)
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, Y)

@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 
 import gp
-from gp import graph
+from gp.programs import graph
 from sexpr import SchemeError, Symbol
 from tests.helpers import POINTS, failure, printed, scheme
 
@@ -29,7 +29,7 @@ def ran(*arguments, before="", **options):
 @pytest.mark.parametrize(
     "parameters",
     [
-        *[f"(selection '{method})" for method in gp.settings.SELECTIONS],
+        *[f"(selection '{method})" for method in gp.breeding.settings.SELECTIONS],
         *[
             "(preset 'koza)",
             "(parsimony 10)",

@@ -14,11 +14,11 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from gp import SymbolicClassifier, SymbolicRegressor
+from gp.breeding.initialisation import Nursery
 from gp.formulas.encoding import Input
 from gp.formulas.least_squares import Projection
 from gp.formulas.models import Model
 from gp.formulas.simplify import Kit, simplify
-from gp.initialisation import Nursery
 from sexpr import Symbol
 from tests.helpers import scheme
 

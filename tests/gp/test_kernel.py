@@ -9,19 +9,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gp.breeding.initialisation import Nursery
+from gp.breeding.variation import Variation
+from gp.engine.scoring import score
+from gp.evaluation.algebras import Calculator
+from gp.evaluation.arrays import ARRAYS
+from gp.evaluation.lowering import Cookbook
+from gp.evaluation.vectorised import Vectorised, padded
+from gp.fitness.constants import Tuner
 from gp.fitness.rows import Data
-from gp.formulas.constants import Tuner
 from gp.formulas.intervals import INTERVALS
-from gp.graph import Graph
-from gp.initialisation import Nursery
-from gp.native.algebras import Calculator
-from gp.native.arrays import ARRAYS
-from gp.native.lowering import Cookbook
-from gp.native.vectorised import Vectorised, padded
-from gp.scoring import score
-from gp.variation import Variation
+from gp.programs.graph import Graph
 from sexpr import Symbol, read
-from sexpr.runtime import invoke
+from sexpr.runtime.calls import invoke
 from tests.helpers import POINTS, printed, scheme
 
 SCHEME = scheme("""

@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gp import selection
-from gp.evolution import Engine, Island
-from gp.graph import Graph
-from gp.initialisation import Nursery, first_generation
-from gp.program import nodes
-from gp.trials import computational_effort, wilson_interval
-from gp.variation import Variation
+from gp.breeding import selection
+from gp.breeding.initialisation import Nursery, first_generation
+from gp.breeding.variation import Variation
+from gp.engine.evolution import Engine, Island
+from gp.programs.graph import Graph
+from gp.programs.program import nodes
+from gp.runs.trials import computational_effort, wilson_interval
 from sexpr import read, write
 from tests.helpers import scheme
 

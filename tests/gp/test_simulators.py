@@ -9,13 +9,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gp.evaluation.simulation import simulator
+from gp.evaluation.simulation.operations import OPERATIONS
 from gp.fitness.base import random_state
-from gp.graph import Graph
-from gp.native.simulation import simulator
-from gp.native.simulation.operations import OPERATIONS
-from repl.scripts import example_sources
+from gp.programs.graph import Graph
+from repl.commands.scripts import example_sources
 from sexpr import SchemeError, Symbol, write
-from sexpr.errors import elements
+from sexpr.values.errors import elements
 from tests.generated import programs
 from tests.helpers import printed, scheme
 

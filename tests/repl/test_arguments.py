@@ -2,7 +2,7 @@
 
 import pytest
 
-from repl.arguments import parser
+from repl.commands.arguments import parser
 
 
 @pytest.mark.parametrize(

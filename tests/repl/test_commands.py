@@ -10,9 +10,9 @@ import pytest
 
 import gp
 from gp.scheme import gp_names
-from repl import manual
 from repl.cli import execute
-from repl.scripts import example_sources
+from repl.commands.scripts import example_sources
+from repl.interactive import manual
 from tests.helpers import command, printed, scheme
 
 ROOT = Path(__file__).parents[2]

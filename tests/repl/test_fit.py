@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import gp.runs
+import gp.runs.loop
 from gp.formulas import front
 from repl.cli import execute
 
@@ -82,7 +82,7 @@ def test_an_unfit_output_is_refused_before_the_search(fit, monkeypatch, flags, m
     Path("mine.scm").write_text("(define (model x) x)")
     Path("mine.html").write_text("<!DOCTYPE html><h2>The program</h2>")
     before = {path: path.read_bytes() for path in Path().glob("*.*")}
-    monkeypatch.setattr(gp.runs, "run", pytest.fail)
+    monkeypatch.setattr(gp.runs.loop, "run", pytest.fail)
     assert message in fit(*flags, status=1).err
     assert {path: path.read_bytes() for path in before} == before
     assert not list(Path().glob(".*.part"))
@@ -123,13 +123,13 @@ def test_files_are_saved_though_printing_fails(fit, monkeypatch):
 def test_a_file_that_appears_during_the_search_is_kept_and_so_are_the_other_results(
     fit, monkeypatch
 ):
-    run = gp.runs.run
+    run = gp.runs.loop.run
 
     def meanwhile(*arguments):
         Path("m.scm").write_text("mine")
         return run(*arguments)
 
-    monkeypatch.setattr(gp.runs, "run", meanwhile)
+    monkeypatch.setattr(gp.runs.loop, "run", meanwhile)
     done = fit("--output", "m.scm", "--report", "r.html", status=1)
     assert Path("m.scm").read_text() == "mine"
     assert "cannot write m.scm" in done.err
@@ -151,16 +151,16 @@ def test_ctrl_c_while_polishing_still_saves(fit, monkeypatch):
 
 
 def test_ctrl_c_between_classes_keeps_those_found_and_draws_lines_for_the_rest(fit, monkeypatch):
-    run = gp.runs.run
+    run = gp.runs.loop.run
 
     def interrupt(*_):
         raise KeyboardInterrupt
 
     def only_once(*arguments):
-        monkeypatch.setattr(gp.runs, "run", interrupt)
+        monkeypatch.setattr(gp.runs.loop, "run", interrupt)
         return run(*arguments)
 
-    monkeypatch.setattr(gp.runs, "run", only_once)
+    monkeypatch.setattr(gp.runs.loop, "run", only_once)
     labels = np.array(list("pqrs"))[((A - 1) * 2).astype(int)]
     report = strict_json(fit("--output", "m.scm", "--json", status=130, a=A, y=labels).out)
     assert report["stop_reason"] == "interrupted"

@@ -9,8 +9,8 @@ import pexpect
 import pyte
 import pytest
 
-from repl.editor import indentation, partner
-from repl.session import abridged
+from repl.interactive.editor import indentation, partner
+from repl.interactive.session import abridged
 from sexpr import read
 from tests.helpers import POINTS
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from sexpr import Interpreter, SchemeError, Symbol, read, report, write
-from sexpr.registry import SYSTEM
-from sexpr.standard import LIBRARIES
+from sexpr.builtins.standard import LIBRARIES
+from sexpr.syntax.registry import SYSTEM
 
 HERE = Path(__file__).parent
 HARNESS = """

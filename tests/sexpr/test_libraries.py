@@ -3,9 +3,9 @@
 import pytest
 
 import gp
-from gp.colonies.transport import wrap
+from gp.engine.transport import wrap
 from sexpr import Interpreter
-from sexpr.standard import LIBRARIES
+from sexpr.builtins.standard import LIBRARIES
 
 CXR = """caaar caadr cadar caddr cdaar cdadr cddar cdddr caaaar caaadr caadar caaddr cadaar cadadr
     caddar cadddr cdaaar cdaadr cdadar cdaddr cddaar cddadr cdddar cddddr"""
@@ -98,7 +98,7 @@ def test_a_table_with_its_own_equivalence_reaches_a_worker():
 
 def test_what_fitness_keeps_in_such_a_table_survives_a_resume(tmp_path):
     def total(generations, checkpoint):
-        host = gp.api.make_host(checkpoint=tmp_path / checkpoint)
+        host = gp.python.api.make_host(checkpoint=tmp_path / checkpoint)
         return gp.Interpreter(host=host).eval(f"""
           (define t (make-hash-table (lambda (a b) (= (abs a) (abs b))) abs))
           (define (fit p) (hash-table-update!/default t (if (pair? p) -1 1) add1 0) 1)

@@ -4,11 +4,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sexpr import Interpreter, SchemeError, Symbol, read, write
-from sexpr.budget import Budget
-from sexpr.evaluator import compiled, procedure_for
-from sexpr.inlining import INLINES
-from sexpr.purity import sandbox_environment
-from sexpr.runtime import invoke
+from sexpr.builtins.purity import sandbox_environment
+from sexpr.compile.evaluator import compiled, procedure_for
+from sexpr.compile.inlining import INLINES
+from sexpr.runtime.budget import Budget
+from sexpr.runtime.calls import invoke
 from tests.generated import ATOMS, CALLS, FLOATS, FORMS, programs
 
 SCHEME = Interpreter()

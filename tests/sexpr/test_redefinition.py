@@ -5,11 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gp
-from gp.colonies.transport import wrap
+from gp.engine.transport import wrap
 from sexpr import Interpreter, SchemeError, report, write
-from sexpr.errors import Source
-from sexpr.evaluator import run_source
-from sexpr.inlining import INLINES
+from sexpr.compile.evaluator import run_source
+from sexpr.compile.inlining import INLINES
+from sexpr.values.errors import Source
 from tests.generated import ATOMS, CALLS, FORMS, programs
 
 MINE = "(lambda arguments 7)"

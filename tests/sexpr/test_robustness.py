@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from sexpr import Interpreter, SchemeError, Symbol, report, write
-from sexpr.environment import Global
-from sexpr.registry import SYSTEM
-from sexpr.runtime import accepts, invoke
-from sexpr.standard import is_public
+from sexpr.builtins.standard import is_public
+from sexpr.runtime.calls import accepts, invoke
+from sexpr.syntax.environment import Global
+from sexpr.syntax.registry import SYSTEM
 
 ODD_VALUES = """(list 0 -1 2 (expt 10 400) 1/2 1.5 +inf.0 +nan.0 #t #f '() 'a #\\a (if #f #f)
   (string) (string #\\a #\\x0) (list 1 2) (cons 1 2) (list (list 'a 1)) (vector) (vector 1 2)

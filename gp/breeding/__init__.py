@@ -1,0 +1,1 @@
+"""Initialisation, selection, variation and ranking, over a pool."""

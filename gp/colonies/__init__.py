@@ -1,1 +1,0 @@
-"""Islands, the workers and clusters that run them, and checkpoints."""

@@ -1,0 +1,1 @@
+"""An experiment, the strategy that searches it, and one generation."""

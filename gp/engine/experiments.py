@@ -1,0 +1,147 @@
+"""An experiment: Koza's five preparatory steps, checked against each other before any run."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from random import Random
+from typing import Any
+
+from gp.breeding.settings import Parameters, Termination, make_parameters, make_termination
+from gp.breeding.variation import Variation
+from gp.engine import transport
+from gp.evaluation.callables import Callables
+from gp.fitness.base import Fitness
+from gp.programs.declarations import ANY, primitive_set
+from gp.programs.primitives import Adf, ClauseError, PrimitiveSet
+from gp.programs.program import Primitive, Program
+from sexpr.syntax.expander import Macro
+from sexpr.values.context import Context
+from sexpr.values.data import NIL, Opaque, Symbol
+from sexpr.values.errors import SchemeError, elements
+
+
+@dataclasses.dataclass(eq=False)
+class Experiment(Opaque, transport.Linked):
+    primitives: PrimitiveSet
+    fitness: Fitness
+    parameters: Parameters
+    termination: Termination
+    context: Context  # the interpreter that its procedures belong to
+    remade: Callable[[], Experiment | None] | None = None  # if a name in it has been redefined
+
+    def __post_init__(self) -> None:
+        self.fitness.prepare(self)
+        self.callables = Callables(self.primitives, self.parameters.fuel)
+        # Printing adds nodes above a linearly scaled program, and ADFs a root above the branches.
+        scaled = self.parameters.linear_scaling
+        self.max_size = self.parameters.max_size - 4 * scaled
+        self.max_depth = self.parameters.max_depth - 2 * scaled + bool(self.primitives.adfs)
+        self.seeds = [self._seed(datum) for datum in self._starters()]
+        if len(self.seeds) > self.parameters.population:
+            message = "start-with has more programs than the population"
+            raise ClauseError("parameters", message, entry="start-with")
+
+    def _starters(self) -> list[Any]:
+        """Each value given is a program, or a list of them."""
+        starters = []
+        for datum in self.parameters.start_with:
+            head = getattr(datum, "car", None)
+            several = type(head) is not Symbol or head in self.primitives.variables
+            starters += (
+                elements(datum) if datum is NIL or (head is not None and several) else [datum]
+            )
+        return starters
+
+    def up_to_date(self) -> Experiment:
+        """The experiment with each name as it is defined now."""
+        return (self.remade and self.remade()) or self
+
+    @property
+    def procedures(self) -> list[Any]:
+        """The user's code that a run may call. With a macro that is expanded anew in each program,
+        that could be anything in the environment."""
+        found = [self.fitness.procedure, self.parameters.selection]
+        found += [procedure for procedure, _ in self.parameters.variation]
+        for primitive in self.primitives.all:
+            if isinstance(primitive.binding, Macro) and primitive.lazy is None:
+                found.append(self.context.environment)
+            found += [primitive.lazy or primitive.binding, primitive.variable]
+        return [part for part in found if part is not None and not isinstance(part, Adf)]
+
+    @cached_property
+    def without_fitness(self) -> Experiment:
+        """All that a program needs in order to be called and varied, and none of the data."""
+        parameters = dataclasses.replace(self.parameters, selection="tournament", variation=())
+        bare = copy.copy(self)
+        bare.fitness, bare.parameters, bare.remade = Fitness(), parameters, None
+        bare.__dict__["without_fitness"] = bare
+        return bare
+
+    def __copy__(self) -> Experiment:
+        twin = Experiment.__new__(Experiment)
+        twin.__dict__.update(self.__dict__)
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"remade": None}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return transport.Parcel.unwrap, (transport.wrap(self),)
+
+    def variation(self, random: Random) -> Variation:
+        bias, attempts = self.parameters.function_bias, self.parameters.attempts
+        return Variation(self.primitives, random, self.max_size, self.max_depth, bias, attempts)
+
+    def fits(self, program: Program) -> bool:
+        return program.size <= self.max_size and program.depth <= self.max_depth
+
+    def _seed(self, datum: Any) -> Program:
+        try:
+            program = self.primitives.parse(datum)
+        except SchemeError as error:
+            raise ClauseError("parameters", f"start-with: {error}", entry="start-with") from None
+        if not self.fits(program):
+            message = "start-with has a program past max-size or max-depth:"
+            raise ClauseError("parameters", message, datum, entry="start-with")
+        return program
+
+
+def make_experiment(
+    primitives: Sequence[Primitive],
+    fitness: Fitness,
+    parameters: Mapping[str, Any],
+    termination: Mapping[str, Any],
+    context: Context,
+    result: str = ANY,
+    adfs: Sequence[Adf] = (),
+) -> Experiment:
+    chosen = primitive_set(primitives, result, adfs, fitness.floats)
+    experiment = Experiment(
+        chosen, fitness.copy(), make_parameters(parameters), make_termination(termination), context
+    )
+    settings = experiment.parameters
+    lowest, smallest = chosen.lowest[chosen.root], chosen.smallest[chosen.root]
+    arities = [len(primitive.operands) for primitive in chosen.all if primitive.operands]
+    if "depth" in parameters:
+        smallest = max(smallest, 1 + min(arities, default=0) * settings.depth[0])
+    for entry, broken, message in (
+        ("max-depth", lowest > experiment.max_depth, f"is too small: programs need depth {lowest}"),
+        (
+            "max-size",
+            smallest > experiment.max_size,
+            f"is too small: programs need {smallest} nodes",
+        ),
+        (
+            "selection",
+            "lexicase" in str(settings.selection) and not fitness.has_cases,
+            "by lexicase needs an error for each case: see case-errors",
+        ),
+        ("linear-scaling", settings.linear_scaling and not fitness.scalable, "needs a regression"),
+        ("fit-constants", settings.fit_constants and not fitness.scalable, "needs a regression"),
+    ):
+        if broken:
+            raise ClauseError("parameters", f"{entry} {message}", entry=entry)
+    return experiment

@@ -1,0 +1,107 @@
+"""A program, as Python sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeVar
+
+from gp.engine.experiments import Experiment
+from gp.evaluation.randomness import RANDOM
+from gp.programs import drawing, notation
+from gp.programs.program import Program
+from sexpr.builtins.exchange import run_in, to_python, to_scheme
+from sexpr.runtime.calls import invoke
+from sexpr.syntax.reader import read
+from sexpr.values.context import current
+from sexpr.values.data import Value
+from sexpr.values.printer import write
+
+T = TypeVar("T")
+MUTATIONS = ("subtree", "point", "hoist", "constant")
+
+
+class Tree:
+    """Call it with a value for each of the experiment's variables. Trees that print alike are equal."""
+
+    def __init__(self, program: Program, experiment: Experiment) -> None:
+        self.program = program
+        self.experiment = experiment
+        self.size = program.size
+        self.depth = program.depth
+
+    def _do(self, action: Callable[[], T]) -> T:
+        context = self.experiment.context
+        result: T = action() if current(None) is context else run_in(context, action)
+        return result
+
+    @cached_property
+    def program(self) -> Program:
+        """An unpickled tree has only its text, as its experiment may not have arrived yet."""
+        return self._do(lambda: self.experiment.primitives.parse(read(self._text)))
+
+    @cached_property
+    def _text(self) -> str:
+        return self._do(lambda: write(self.program.datum))
+
+    @cached_property
+    def _procedure(self) -> Value:
+        return self.experiment.callables.procedure(self.program)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._do(lambda: to_python(invoke(self._procedure, *map(to_scheme, arguments))))
+
+    def __repr__(self) -> str:
+        return self._text
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Tree) and self._text == other._text
+
+    def __hash__(self) -> int:
+        return hash(self._text)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (self._text, self.size, self.depth, self.experiment.without_fitness)
+
+    def __deepcopy__(self, _: object) -> Tree:
+        return self
+
+    def to_list(self) -> Any:
+        return self._do(lambda: to_python(self.program.datum))
+
+    def infix(self) -> str:
+        return self._do(lambda: notation.infix(self.program.datum))
+
+    def prefix(self) -> str:
+        return notation.prefix(self.program)
+
+    def draw(self) -> str:
+        return self._do(lambda: drawing.tree_text(self.program.datum))
+
+    def dot(self) -> str:
+        return self._do(lambda: drawing.tree_dot(self.program.datum))
+
+    def svg(self) -> str:
+        return self._do(lambda: drawing.tree_svg(self.program.datum))
+
+    def _vary(self, operator: str, *mates: Tree) -> Tree:
+        def child() -> Program:
+            parents = [self.experiment.primitives.parse(t.program.datum) for t in (self, *mates)]
+            made: Program = getattr(self.experiment.variation(RANDOM), operator)(*parents)
+            return made
+
+        return Tree(self._do(child), self.experiment)
+
+    def crossover(self, donor: Tree) -> Tree:
+        return self._vary("crossover", donor)
+
+    def mutate(self, kind: str = "subtree") -> Tree:
+        if kind not in MUTATIONS:
+            raise ValueError(f"kind must be one of {', '.join(MUTATIONS)}, not {kind!r}")
+        return self._vary(f"{kind}_mutation")
+
+
+def _unpickled(text: str, size: int, depth: int, experiment: Experiment) -> Tree:
+    tree = Tree.__new__(Tree)
+    tree.__dict__.update(_text=text, size=size, depth=depth, experiment=experiment)
+    return tree

@@ -1,0 +1,164 @@
+"""From the terminals and functions that a user lists to a typed primitive set."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from types import FunctionType
+from typing import Any
+
+from gp.programs.primitives import Adf, ClauseError, PrimitiveSet
+from gp.programs.program import BOOLEAN, NUMBER, Primitive, Program, call, leaf, loose, nodes
+from sexpr.runtime.calls import accepts, arity_text
+from sexpr.syntax.environment import Environment, Syntax
+from sexpr.syntax.expander import Special
+from sexpr.syntax.registry import builtin_of
+from sexpr.values.arithmetic import inexact, is_number
+from sexpr.values.data import FALSE, NIL, TRUE, Pair, Symbol, Value
+from sexpr.values.equality import equal_key
+
+ANY = "_"  # a type that the user left for us to choose
+_TESTS = {"<", ">", "<=", ">=", "=", "zero?", "positive?", "negative?", "even?", "odd?"}
+_LOGIC = {"and", "or", "not", "nand", "nor", "xor"}
+RANDOM_CONSTANTS = {"random-int": (0, 9), "random-real": (-5.0, 5.0)}
+
+
+def variable(name: Symbol, kind: str = ANY) -> Primitive:
+    return Primitive(name, (), kind, "variable")
+
+
+def constant(value: Value, kind: str = ANY) -> Primitive:
+    if isinstance(value, Pair | Symbol | FunctionType) or value is NIL:
+        raise ClauseError("terminals", "a constant must evaluate to itself, unlike", value)
+    return Primitive(value, (), kind, "constant")
+
+
+def random_constant(name: str, bounds: Sequence[Value] = (), kind: str = ANY) -> Primitive:
+    """`random-int` includes both bounds."""
+    whole = name == "random-int"
+    bounds = bounds or RANDOM_CONSTANTS[name]
+    valid = all(type(x) is int if whole else is_number(x) and abs(x) < 1e300 for x in bounds)
+    if len(bounds) != 2 or not valid or bounds[0] > bounds[1]:
+        wanted = "integers" if whole else "numbers"
+        raise ClauseError("terminals", f"{name} takes two {wanted}, low and high, not", *bounds)
+    low, high = bounds if whole else map(inexact, bounds)
+    return Primitive(None, (), kind, "constant", draw=(low, high))
+
+
+def function(
+    name: Symbol, binding: Any, operands: Sequence[str], result: str = ANY, lazy: Value = None
+) -> Primitive:
+    clause = "functions" if operands else "terminals"
+    if not isinstance(binding, Syntax | FunctionType):
+        raise ClauseError(
+            clause, f"{name} is not a procedure or a macro:", binding, entry=name.name
+        )
+    if type(binding) is FunctionType and lazy is None and not accepts(binding, len(operands)):
+        message = f"{name} takes {arity_text(binding)}, not {len(operands)}"
+        raise ClauseError(clause, message, entry=name.name)
+    return Primitive(name, tuple(operands), result, binding=binding, lazy=lazy)
+
+
+def built_in_name(primitive: Primitive) -> str:
+    """What the primitive is bound to, whatever it is called; empty if that is the user's own."""
+    if isinstance(primitive.binding, Special):
+        return primitive.binding.keyword
+    info = builtin_of(primitive.binding)
+    return info.name if info else ""
+
+
+def primitive_set(
+    primitives: Sequence[Primitive],
+    result: str = ANY,
+    adfs: Sequence[Adf] = (),
+    floats: bool = False,
+) -> PrimitiveSet:
+    """Choose the types that were left open, and check that programs can be built."""
+    declared = {kind for p in primitives for kind in (p.result, *p.operands)} | {result}
+    tests = any(p.result == ANY and built_in_name(p) in _TESTS for p in primitives)
+    logical = tests or BOOLEAN in declared
+
+    def typed(primitive: Primitive) -> Primitive:
+        name, operands, given = built_in_name(primitive), [NUMBER] * len(primitive.operands), NUMBER
+        if logical and name in _LOGIC:
+            operands, given = [BOOLEAN] * len(operands), BOOLEAN
+        elif logical and name in ("if", "when", "unless"):
+            operands[0] = BOOLEAN
+        elif logical and (name in _TESTS or primitive.name in (TRUE, FALSE)):
+            given = BOOLEAN
+        stated = zip(primitive.operands, operands, strict=True)
+        return dataclasses.replace(
+            primitive,
+            operands=tuple(kind if kind != ANY else guess for kind, guess in stated),
+            result=primitive.result if primitive.result != ANY else given,
+        )
+
+    primitives = [typed(primitive) for primitive in primitives]
+    if result == ANY:
+        used = {kind for primitive in primitives for kind in primitive.operands}
+        made = list(dict.fromkeys(p.result for p in primitives if p.operands))
+        tested = any(BOOLEAN in p.operands and p.result != BOOLEAN for p in primitives)
+        unused = [kind for kind in made if kind not in used or (kind == BOOLEAN and not tested)]
+        result = (unused or ([NUMBER] if NUMBER in made else made) or [NUMBER])[0]
+    adfs = [
+        Adf(
+            name,
+            [(p, result if k == ANY else k) for p, k in taken],
+            result if given == ANY else given,
+        )
+        for name, taken, given in adfs
+    ]
+    _check_names(primitives, adfs)
+    chosen = PrimitiveSet(primitives, result, adfs, floats)
+    chosen.check()
+    return chosen
+
+
+def _check_names(primitives: Sequence[Primitive], adfs: Sequence[Adf]) -> None:
+    called = [primitive.name for primitive in primitives if primitive.kind == "call"]
+    variables = {primitive.name for primitive in primitives if primitive.kind == "variable"}
+    if clashes := [name for name in called if name in variables]:
+        raise ClauseError("terminals", "a variable has the name of a function:", clashes[0])
+    for adf in adfs:
+        names = [adf.name, *[name for name, _ in adf.parameters]]
+        if adf.name in variables or len(set(names)) < len(names) or set(names) & set(called):
+            raise ClauseError("adfs", "a name is used twice in", adf.name)
+        called.append(adf.name)
+
+
+def infer(
+    data: Sequence[Value], home: Environment, floats: bool = False
+) -> tuple[PrimitiveSet, list[Program]]:
+    """For calls that have no experiment: the primitives in `data`, bound as in `home`, and the
+    programs made of them. Any symbol in an operand's place is a variable."""
+    trees = [loose(datum) for datum in data]
+    found: dict[object, Primitive] = {}
+
+    def key(node: Program) -> object:
+        if node.value is None:
+            return equal_key(node.op.name), len(node.args)
+        return (equal_key(node.value),)
+
+    for node in (node for tree in trees for node in nodes(tree)):
+        if key(node) in found:
+            continue
+        name = node.op.name if node.value is None else node.value
+        if node.value is not None:
+            found[key(node)] = Primitive(
+                name, kind="variable" if type(name) is Symbol else "constant"
+            )
+        else:
+            binding = home.find(name) if type(name) is Symbol else None
+            binding = binding if isinstance(binding, Syntax) else getattr(binding, "value", None)
+            found[key(node)] = Primitive(name, (NUMBER,) * len(node.args), binding=binding)
+    order = sorted(found, key=lambda k: found[k].name.name if found[k].kind == "variable" else "")
+    primitives = PrimitiveSet([found[k] for k in order], floats=floats)
+    own = dict(zip(order, primitives.all, strict=True))
+
+    def adopt(node: Program) -> Program:
+        op = own[key(node)]
+        if op.kind == "call":
+            return call(op, (*[adopt(arg) for arg in node.args],))
+        return leaf(op) if op.kind == "variable" else primitives.constant(node.value)
+
+    return primitives, [adopt(tree) for tree in trees]

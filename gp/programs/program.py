@@ -1,0 +1,196 @@
+"""Programs: immutable trees that Scheme sees as ordinary lists.
+
+A node caches its size and depth, so finding a subtree costs the depth of the tree and no counter.
+A graft rebuilds only the path above it, so a population shares most of its nodes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, TypeAlias
+
+from sexpr.values.data import NIL, Pair, Value, unfold
+from sexpr.values.errors import SchemeError, expected
+
+NUMBER, BOOLEAN = "number", "boolean"
+LARGEST_PROGRAM = 1_000_000  # nodes, counting a shared subtree each time it appears
+DEEPEST_PROGRAM = 5_000
+
+
+@dataclass(eq=False)
+class Primitive:
+    """A function or a terminal. Its `kind` is "call", "variable" or "constant"."""
+
+    name: Value  # a symbol; for a constant, its value, or None if each node has its own
+    operands: tuple[str, ...] = ()  # their types
+    result: str = NUMBER
+    kind: str = "call"
+    binding: Any = None  # a procedure, or a macro
+    lazy: Value = None  # for a macro: a procedure over a frame and a thunk for each operand
+    variable: Any = None  # the top-level variable that holds the user's procedure, if one does
+    draw: tuple[Any, Any] | None = None  # the range of a random constant
+    layout: Callable[[tuple[Program, ...]], Value] | None = None  # if not (name operand ...)
+    code: int = field(default=-1, init=False)  # its position in its primitive set
+
+
+class FrozenPair(Pair):
+    __slots__ = ()
+    mutable: ClassVar[bool] = False
+
+
+class Program(FrozenPair):
+    """A node. Make one with `call` or `leaf`. Scheme is given its `datum`, never a bare leaf."""
+
+    __slots__ = ("args", "calls", "depth", "index", "mark", "op", "rest", "size", "value")
+    op: Primitive
+    args: tuple[Program, ...]
+    value: Value  # a variable's name or a constant; None for a call
+    size: int
+    depth: int  # in edges: a leaf has none
+    calls: int  # the nodes that have operands
+    mark: object  # `index` is this node's row in the graph that left this mark
+    index: int
+    rest: Value
+
+    @property
+    def datum(self) -> Value:
+        return self if self.value is None else self.value
+
+    @property
+    def car(self) -> Value:
+        return self.op.name
+
+    @property
+    def cdr(self) -> Value:
+        try:
+            return self.rest
+        except AttributeError:
+            layout = self.op.layout
+            self.rest = layout(self.args) if layout else frozen([x.datum for x in self.args])
+            return self.rest
+
+    def __repr__(self) -> str:
+        return Pair.__repr__(self.datum)
+
+
+Path: TypeAlias = list[tuple[Program, int]]  # from the root down: each node, and the operand taken
+
+
+def frozen(items: list[Value]) -> Value:
+    chain: Value = NIL
+    for item in reversed(items):
+        pair = FrozenPair()
+        pair.car, pair.cdr, chain = item, chain, pair
+    return chain
+
+
+def call(op: Primitive, args: tuple[Program, ...]) -> Program:
+    size = calls = 1
+    depth = 0
+    for arg in args:
+        size += arg.size
+        calls += arg.calls
+        if arg.depth >= depth:
+            depth = arg.depth + 1
+    node = Program()
+    node.op = op
+    node.args = args
+    node.size = size
+    node.depth = depth
+    node.calls = calls if args else 0
+    node.value = node.mark = None
+    return node
+
+
+def leaf(op: Primitive, value: Value = None) -> Program:
+    node = call(op, ())
+    if op.kind != "call":
+        node.value = op.name if value is None else value
+    return node
+
+
+def nodes(program: Program) -> Iterator[Program]:
+    """In preorder."""
+    stack = [program]
+    while stack:
+        node = stack.pop()
+        yield node
+        stack += reversed(node.args)
+
+
+def path_to(node: Program, index: int) -> tuple[Path, Program]:
+    """The way to node `index`, counting in preorder from 0, and the subtree there."""
+    path = []
+    while index:
+        index -= 1
+        position = 0
+        for arg in node.args:
+            if index < arg.size:
+                break
+            index -= arg.size
+            position += 1
+        path.append((node, position))
+        node = arg
+    return path, node
+
+
+def graft(path: Path, guest: Program) -> Program:
+    """The tree that `path` starts at, with `guest` where it ends."""
+    for parent, position in reversed(path):
+        args = parent.args
+        if len(args) != 2:
+            operands = list(args)
+            operands[position] = guest
+            guest = call(parent.op, tuple(operands))
+            continue
+        # Most nodes are binary, and this loop is where breeding spends its time.
+        other = args[1 - position]
+        node = Program()
+        node.op = parent.op
+        node.args = (other, guest) if position else (guest, other)
+        node.size = guest.size + other.size + 1
+        node.calls = guest.calls + other.calls + 1
+        node.depth = (guest.depth if guest.depth > other.depth else other.depth) + 1
+        node.value = node.mark = None
+        guest = node
+    return guest
+
+
+def _checked(who: str, tree: Program, index: Value) -> int:
+    if type(index) is not int or not 0 <= index < tree.size:
+        raise SchemeError(who, f"index out of range for a tree of {tree.size} nodes:", index)
+    return index
+
+
+def tree_ref(tree: Program, index: int) -> Program:
+    """The subtree at node `index`, counting in preorder from 0."""
+    return path_to(tree, _checked("tree-ref", tree, index))[1]
+
+
+def tree_combine(host: Program, index: int, guest: Program) -> Program:
+    """`host` with `guest` at node `index`. All but the path to that node is shared with `host`."""
+    return graft(path_to(host, _checked("tree-combine", host, index))[0], guest)
+
+
+_ATOM = Primitive(None, kind="constant")
+
+
+def loose(datum: Value) -> Program:
+    """Any tree of lists as a program, with no primitive set to check it against."""
+    made: dict[int, Program] = {}
+
+    def convert(datum: Value, depth: int) -> Program:
+        if type(datum) is Program and datum.op.layout is None:
+            return datum
+        if not isinstance(datum, Pair):
+            return leaf(_ATOM, datum)
+        if id(datum) not in made:
+            (name, *operands), tail = unfold(datum)
+            if tail is not NIL or depth > DEEPEST_PROGRAM:
+                raise expected(f"a tree of proper lists, at most {DEEPEST_PROGRAM:,} deep", datum)
+            args = tuple([convert(operand, depth + 1) for operand in operands])
+            made[id(datum)] = call(Primitive(name, (NUMBER,) * len(args)), args)
+        return made[id(datum)]
+
+    return convert(datum, 0)

@@ -1,0 +1,1 @@
+"""The Python front: experiments, and the scikit-learn estimators."""

@@ -1,0 +1,321 @@
+"""Experiments from Python: the same engine, with Python functions as primitives and as fitness."""
+
+from __future__ import annotations
+
+import inspect
+import operator
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
+from functools import cached_property
+from typing import Any
+
+from gp.breeding.settings import TERMINATION_NAMES
+from gp.engine import scoring
+from gp.engine.evolution import Row
+from gp.engine.experiments import Experiment, make_experiment
+from gp.engine.tree import Tree
+from gp.fitness.base import Fitness
+from gp.fitness.procedures import Judge
+from gp.fitness.truth_table import TruthTable
+from gp.programs import declarations, notation
+from gp.programs.declarations import ANY
+from gp.programs.graph import Graph
+from gp.programs.primitives import Adf, ClauseError
+from gp.programs.program import Primitive, Program
+from gp.programs.protected import GP
+from gp.runs import loop, results, studies, trials
+from gp.runs.checkpoints.files import Checkpoint
+from gp.runs.host import Host, Logged, Observer
+from gp.scheme import Interpreter
+from sexpr.builtins.exchange import python_procedure, run_in, to_python, to_scheme
+from sexpr.runtime.callbacks import call_python
+from sexpr.runtime.calls import arity, invoke
+from sexpr.syntax.environment import Syntax
+from sexpr.syntax.reader import read
+from sexpr.values.context import current
+from sexpr.values.data import Symbol, Value, unfold
+
+
+class Result:
+    """It pickles without the fitness and its data."""
+
+    def __init__(self, result: results.Result) -> None:
+        self.raw = result
+        self.best_program = Tree(result.champion.program, result.experiment)
+        self.best_fitness = to_python(result.best_fitness)
+        self.stop_reason = result.stop_reason
+        self.evaluations = result.evaluations
+        self.seed = result.seed
+        self.history: list[Row] = result.history
+        self.failures = {cause.example: cause.programs for cause in result.state.failures.values()}
+        self._description = result.describe()
+
+    @cached_property
+    def final_population(self) -> list[tuple[Tree, Any]]:
+        members = zip(*self.raw.population, strict=True)
+        return [(Tree(p, self.raw.experiment), to_python(s.fitness)) for p, s in members]
+
+    def write_history(self, path: str | os.PathLike[str]) -> None:
+        results.write_history(self.history, path)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {"final_population": self.final_population, **self.__dict__}
+        state.pop("raw", None)
+        return state
+
+    def __repr__(self) -> str:
+        return f"<{self._description}>"
+
+
+def variable(name: str, type: str = ANY) -> Primitive:
+    return declarations.variable(Symbol(name), type)
+
+
+def constant(value: Any, type: str = ANY) -> Primitive:
+    return declarations.constant(to_scheme(value), type)
+
+
+def random_int(low: int = 0, high: int = 9, type: str = ANY) -> Primitive:
+    return declarations.random_constant("random-int", (low, high), type)
+
+
+def random_real(low: float = -5.0, high: float = 5.0, type: str = ANY) -> Primitive:
+    return declarations.random_constant("random-real", (low, high), type)
+
+
+def random() -> float:
+    """Uniform between 0 and 1, from the run's seed. For use inside fitness and primitives."""
+    return current().random.real()
+
+
+def function(
+    what: str | Callable[..., Any],
+    takes: int | Sequence[str] | None = None,
+    gives: str = ANY,
+    *,
+    name: str | None = None,
+    lazy: bool = False,
+) -> Primitive:
+    """A built-in, by name, or a Python function. `takes` is the arity, or the operands' types.
+
+    A `lazy` function gets, for each operand, a function of no arguments that evaluates it.
+    """
+    form = None
+    if isinstance(what, str):
+        found = GP.find(Symbol(what))
+        binding = found if isinstance(found, Syntax) else getattr(found, "value", None)
+        if binding is None:
+            raise ClauseError("functions", f"there is no built-in {what}")
+        count = notation.ARITIES.get(what) or (arity(binding)[0] if callable(binding) else 0)
+    else:
+        binding = python_procedure(what)
+        count = _required(what) if takes is None else 0
+        form = _lazy_form(what) if lazy else None
+    kinds = [ANY] * takes if isinstance(takes, int) else [ANY] * count if takes is None else takes
+    title = name or (what if isinstance(what, str) else what.__name__)
+    if title == "<lambda>":
+        raise ClauseError("functions", "a lambda needs a name: gp.function(f, name=...)")
+    return declarations.function(Symbol(title), binding, kinds, gives, form)
+
+
+def _required(function: Callable[..., Any]) -> int:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:
+        raise ClauseError("functions", f"give the arity of {function}: gp.function(f, 2)") from None
+    return sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
+
+
+def _lazy_form(function: Callable[..., Any]) -> Value:
+    def form(frame: Value, *thunks: Value) -> Value:
+        operands = [lambda thunk=thunk: to_python(invoke(thunk, frame)) for thunk in thunks]
+        return to_scheme(call_python(function, *operands))
+
+    form.__dict__["python"] = function
+    return form
+
+
+def _over_trees(function: Callable[..., Any], count: int = 1) -> Value:
+    """A Python function of `Tree`s as a procedure over programs. Its own errors stop the run."""
+
+    def procedure(*data: Value) -> Value:
+        experiment = scoring.running()
+        assert experiment is not None
+        result = call_python(
+            function, *[Tree(experiment.primitives.parse(d), experiment) for d in data]
+        )
+        if isinstance(result, Tree | str):
+            return read(result) if isinstance(result, str) else result.program.datum
+        return to_scheme(result)
+
+    procedure.__dict__.update(arity=(count, count), python=function)
+    return procedure
+
+
+def _selector(function: Callable[..., Any]) -> Value:
+    seen: list[Any] = [None, None]
+
+    def procedure(population: Value) -> Value:
+        experiment = scoring.running()
+        assert experiment is not None
+        if seen[0] is not population:
+            members, parse = unfold(population)[0], experiment.primitives.parse
+            pairs = [(Tree(parse(m.car), experiment), to_python(m.cdr)) for m in members]
+            seen[:] = population, pairs
+        chosen = call_python(function, seen[1])
+        tree = chosen[0] if isinstance(chosen, tuple) else chosen
+        return tree.program.datum if isinstance(tree, Tree) else to_scheme(tree)
+
+    procedure.__dict__["python"] = function
+    return procedure
+
+
+def _table(data: Any) -> Any:
+    from gp.tables import as_table
+
+    table = as_table(data)
+    for note in () if table is data else table.notes:
+        Logged().notice(note)
+    return table
+
+
+def regression(data: Any, column: str, metric: str = "sae", weights: str | None = None) -> Fitness:
+    """`data` is a file's path, a DataFrame, or a mapping from names to columns."""
+    from gp.fitness.regression import METRICS, Regression
+
+    if metric not in METRICS:
+        raise ClauseError("fitness", f"the metric must be one of {', '.join(METRICS)}")
+    return Regression(_table(data), column, metric, weights)
+
+
+def classification(data: Any, column: str) -> Fitness:
+    from gp.fitness.classification import Classification
+
+    return Classification(_table(data), column)
+
+
+def truth_table(function: Callable[..., Any]) -> Fitness:
+    return TruthTable(python_procedure(lambda *bits: bool(function(*bits))))
+
+
+def minimize(cost: Callable[[Tree], Any]) -> Fitness:
+    return Judge(_over_trees(cost), "minimize")
+
+
+def case_errors(errors: Callable[[Tree], Any]) -> Fitness:
+    return Judge(_over_trees(errors), "cases")
+
+
+def _terminal(item: Any) -> Primitive:
+    if isinstance(item, Primitive):
+        return item
+    if isinstance(item, str):
+        return (
+            declarations.random_constant(item)
+            if item in declarations.RANDOM_CONSTANTS
+            else variable(item)
+        )
+    return function(item, 0) if callable(item) else constant(item)
+
+
+def experiment(
+    terminals: Iterable[Any],
+    functions: Iterable[Any],
+    fitness: Fitness | Callable[[Tree], Any],
+    *,
+    returns: str = ANY,
+    adfs: Mapping[str, Sequence[str]] | None = None,
+    **settings: Any,
+) -> Experiment:
+    """`settings` are the names in the `parameters` and `termination` clauses, with underscores."""
+    settings = {name: value for name, value in settings.items() if value is not None}
+    termination = {name: settings.pop(name) for name in TERMINATION_NAMES if name in settings}
+    starters = settings.get("start_with", ())
+    starters = [starters] if isinstance(starters, str | Tree) else starters
+    settings["start_with"] = tuple(read(str(program)) for program in starters)
+    variations = settings.get("variation", ())
+    settings["variation"] = tuple((_over_trees(f, _required(f)), rate) for f, rate in variations)
+    if callable(settings.get("selection")):
+        settings["selection"] = _selector(settings["selection"])
+    disposable = settings.get("disposable", ())
+    settings["disposable"] = (disposable,) if isinstance(disposable, str) else tuple(disposable)
+    if isinstance(settings.get("depth"), list):
+        settings["depth"] = tuple(settings["depth"])
+    primitives = [_terminal(item) for item in terminals]
+    primitives += [item if isinstance(item, Primitive) else function(item) for item in functions]
+    defined = [
+        Adf(Symbol(n), [(Symbol(p), ANY) for p in ps], ANY) for n, ps in (adfs or {}).items()
+    ]
+    measure = fitness if isinstance(fitness, Fitness) else Judge(_over_trees(fitness))
+    scheme = Interpreter()
+    return scheme.do(
+        lambda: make_experiment(
+            primitives, measure, settings, termination, scheme.context, returns, defined
+        )
+    )
+
+
+def parse(experiment: Experiment, text: str) -> Tree:
+    """A program from its s-expression, or from prefix notation with no brackets."""
+    calls = [primitive for primitive in experiment.primitives.all if primitive.kind == "call"]
+    arities = {primitive.name.name: len(primitive.operands) for primitive in reversed(calls)}
+
+    def program() -> Program:
+        bracketed = "(" in text or text.startswith("#")
+        datum = read(text) if bracketed else notation.read_prefix(text, arities.get)
+        return experiment.primitives.parse(datum)
+
+    return Tree(run_in(experiment.context, program), experiment)
+
+
+def score(experiment: Experiment, candidate: Tree | str) -> Any:
+    tree = parse(experiment, str(candidate))
+    return run_in(
+        experiment.context, lambda: to_python(scoring.score(experiment, tree.program).fitness)
+    )
+
+
+def explain(experiment: Experiment) -> str:
+    text: str = run_in(
+        experiment.context, lambda: experiment.fitness.scorer(experiment, Graph()).explain().text()
+    )
+    return text
+
+
+def make_host(
+    seed: int | None = None,
+    workers: int | None = None,
+    cluster: Any = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    observer: Observer | None = None,
+) -> Host:
+    """`cluster` is a Dask client, or a scheduler's address."""
+    if seed is not None and operator.index(seed) < 0:
+        raise ValueError(f"seed must be a whole number from 0 up, not {seed}")
+    if workers is not None and operator.index(workers) < 1:
+        raise ValueError(f"workers must be a whole number from 1 up, not {workers}")
+    return Host(
+        None if seed is None else int(seed),
+        None if workers is None else int(workers),
+        cluster,
+        Checkpoint(checkpoint) if checkpoint else None,
+        Logged() if observer is None else observer,
+    )
+
+
+def run(experiment: Experiment, **options: Any) -> Result:
+    """The options are `seed`, `workers`, `cluster`, `checkpoint` and `observer`."""
+    with closing(make_host(**options)) as host:
+        result: Result = run_in(experiment.context, lambda: Result(loop.run(experiment, host)))
+    return result
+
+
+def run_many(experiment: Experiment, count: int, **options: Any) -> trials.Trials:
+    if operator.index(count) < 1:
+        raise ValueError(f"count must be a whole number from 1 up, not {count}")
+    with closing(make_host(**options)) as host:
+        many: trials.Trials = run_in(
+            experiment.context, lambda: studies.run_many(experiment, int(count), host)
+        )
+    return many

@@ -1,0 +1,1 @@
+"""The one loop, with its islands, workers, checkpoints and studies."""

@@ -1,0 +1,1 @@
+"""Saving a run, and deciding by replay whether it may be resumed."""

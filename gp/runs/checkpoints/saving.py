@@ -1,0 +1,133 @@
+"""A run's or a study's slot in a checkpoint: whether it may be resumed, and what is saved in it."""
+
+from __future__ import annotations
+
+import dataclasses
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from gp.engine.packing import loss_of
+from gp.programs.primitives import UnknownPrimitive
+from gp.runs.checkpoints import facts, format1, replay
+from gp.runs.checkpoints.files import Checkpoint
+from gp.runs.checkpoints.replay import Evidence, Member, Mismatch, telling_first
+from gp.runs.epochs import Colony, Job, colony_of
+from gp.runs.state import State
+from gp.runs.variables.snapshots import Snapshot
+from gp.runs.variables.watch import Watch, listed
+
+SECONDS_BETWEEN_SAVES = 2.0
+SAVING_SHARE = 0.02  # of the run's time, at most
+
+
+class Slot:
+    def __init__(
+        self, checkpoint: Checkpoint, watch: Watch, study: bool, notice: Callable[[str], None]
+    ) -> None:
+        self.checkpoint = checkpoint
+        self.number = checkpoint.next_slot()
+        self.watch = watch
+        self.study = study
+        self.notice = notice
+        self.facts = facts.facts_of(watch.experiment, study)
+        self.evidence: Evidence | None = None
+
+    def _refusal(self, reason: str) -> Exception:
+        return self.checkpoint.refusal(f"{reason}; it is left as it is")
+
+    def saved(self, seed: int | None) -> dict[str, Any] | None:
+        """What the slot holds, if anything, which must be of this experiment and this seed."""
+        saved = self.checkpoint.slot(self.number)
+        if saved is None:
+            return None
+        if ("trials" in saved) != self.study:
+            raise self._refusal(f"it is of a {'run' if self.study else 'run-many'}")
+        other = facts.difference(saved["facts"], self.facts)
+        if "fingerprints" in saved:
+            other = format1.difference(saved, self.watch.experiment)
+        if other is not None:
+            raise self._refusal(f"it is of another experiment, with {other}")
+        if seed is not None and seed != saved["seed"]:
+            raise self._refusal(f"it is of another run, with seed {saved['seed']}")
+        return saved
+
+    def resume(self, saved: dict[str, Any], members: Iterable[Member]) -> str | None:
+        """Check the scores and set the variables. If the scores can't be checked, says why."""
+        try:
+            return replay.resume(self.watch, saved["evidence"], members)
+        except Mismatch as mismatch:
+            raise self._refusal(str(mismatch)) from None
+        except UnknownPrimitive as unknown:
+            reason = f"it is of another experiment, with other primitives: only it has {unknown}"
+            raise self._refusal(reason) from None
+
+    def witness(self, now: Snapshot, members: Sequence[Member]) -> None:
+        """Gather the evidence that later saves will hold."""
+        told = self.evidence is not None and "lost" in self.evidence
+        self.evidence = replay.gather_evidence(self.watch, now, members)
+        if "lost" in self.evidence and not told:
+            self.notice(
+                f"{self.checkpoint.path} can't hold what fitness accumulates in "
+                f"{listed(set(self.evidence['lost']))}, which is not plain data. "
+                "To resume without it, add it to the parameter `disposable`"
+            )
+
+    def save(self, seed: int, content: dict[str, Any]) -> None:
+        whole = {"facts": self.facts, "evidence": self.evidence, "seed": seed, **content}
+        self.checkpoint.save(self.number, whole, self.notice)
+
+
+class Saver:
+    """Keeps a run's checkpoint: the last state that no epoch was cut short in, and its variables."""
+
+    def __init__(self, job: Job, slot: Slot) -> None:
+        self.job = job
+        self.slot = slot
+        self.unsaved: State | None = None
+        self.variables = job.watch.start
+        self.next_note = 0.0
+        self.next_save = time.perf_counter() + SECONDS_BETWEEN_SAVES
+
+    def _members(self, colonies: list[Colony]) -> Iterator[Member]:
+        for colony in sorted(colonies, key=lambda colony: loss_of(colony.champion or {})):
+            island = colony.island(self.job.experiment.primitives)
+            if island.champion:
+                yield island.champion.program, island.champion.score
+            yield from telling_first(list(zip(island.programs, island.scores, strict=True)))
+
+    def resumed(self, seed: int | None) -> State | None:
+        slot, engine = self.slot, self.job.engine
+        if (saved := slot.saved(seed)) is None:
+            return None
+        state = slot.checkpoint.unpacked(slot.number, saved, slot.notice)
+        doubt = slot.resume(saved, self._members(state.colonies))
+        slot.notice(f"resuming {slot.checkpoint.path} after generation {state.generation}")
+        if doubt is None:
+            return state
+        slot.notice(f"{doubt}, so its programs are scored afresh")
+        engine.seed, experiment = state.seed, self.job.experiment
+        with self.job.watch.aside(self.job.watch.start.again()):
+            islands = [engine.rescored(c.island(experiment.primitives)) for c in state.colonies]
+        return dataclasses.replace(state, colonies=[colony_of(i, experiment) for i in islands])
+
+    def note(self, state: State, last: bool) -> None:
+        """After a whole epoch. Copying the variables takes time, so some epochs may be passed over."""
+        start = time.perf_counter()
+        if last or start >= self.next_note:
+            self.unsaved, self.variables = state, self.job.watch.start.again()
+            self.next_note = start + (time.perf_counter() - start) / SAVING_SHARE
+            if not last and start >= self.next_save:
+                self.save(state.seconds)
+
+    def save(self, seconds: float) -> None:
+        if self.unsaved is None:
+            return
+        slot, primitives, start = self.slot, self.job.experiment.primitives, time.perf_counter()
+        state = dataclasses.replace(self.unsaved, seconds=seconds)
+        best = min(state.colonies, key=lambda colony: loss_of(colony.champion or {}))
+        island = best.island(primitives)
+        slot.witness(self.variables, list(zip(island.programs, island.scores, strict=True)))
+        slot.save(state.seed, slot.checkpoint.packed(slot.number, state, primitives))
+        self.unsaved, now = None, time.perf_counter()
+        self.next_save = now + max(SECONDS_BETWEEN_SAVES, (now - start) / SAVING_SHARE)

@@ -1,0 +1,157 @@
+"""One epoch of all the islands, here or on workers, with the same outcome either way.
+
+What it means is that the islands take turns, a generation each, on the user's real variables. Workers
+have copies, which is the same so long as fitness uses variables only as scratch. If it turns out to
+accumulate in them, the workers' epoch is dropped, and from then on the islands stay here.
+"""
+
+from __future__ import annotations
+
+import operator
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple
+
+from gp.runs.epochs import Job, Outcome, Task, run_epoch
+from gp.runs.outputs import Printed, capturing
+from gp.runs.variables.watch import listed
+from gp.runs.workers import Workers
+
+
+class Report(NamedTuple):
+    """From a worker. With a `problem`, the epoch must be run by the coordinator."""
+
+    outcome: Outcome
+    printed: dict[int, Printed]  # by generation
+    problem: str | None
+
+
+def _turn(job: Job, task: Task, so_far: Outcome) -> Outcome:
+    """The island's next generation; or all that are left, if the order can't matter."""
+    colony = so_far.colony
+    until = task.until if job.engine.pure else colony.generation + 1
+    immigrants = task.immigrants if colony.generation == task.colony.generation else []
+    more = run_epoch(job, task._replace(colony=colony, immigrants=immigrants, until=until))
+    return more._replace(steps=so_far.steps + more.steps)
+
+
+def _remainder(task: Task, so_far: Outcome) -> Task:
+    return task._replace(colony=so_far.colony, immigrants=[]) if so_far.steps else task
+
+
+def _accumulation(job: Job, outcome: Outcome, restoring: bool = True) -> str | None:
+    """What to say if the variables hold more than scratch. If not, they may be put back."""
+    watch = job.watch
+    now = watch.start.again()
+    if watch.changed(now):
+        island = outcome.colony.island(job.experiment.primitives)
+        watch.examine(now, island.programs, island.scores)
+    if not watch.accumulating:
+        if restoring and any(
+            map(operator.is_not, now.entries.values(), watch.start.entries.values())
+        ):
+            watch.start.restore()
+        return None
+    return (
+        f"fitness accumulates in {listed(watch.accumulating)}. "
+        "If that need not be kept, add it to the parameter `disposable`"
+    )
+
+
+def _run_elsewhere(job: Job, task: Task) -> Report:
+    outcome, printed = Outcome(task.colony, [], None), {}
+    try:
+        with job.experiment.context.entered():
+            _ = job.watch
+            while outcome.colony.generation < task.until and not outcome.cut:
+                with capturing() as printed[outcome.colony.generation + 1]:
+                    outcome = _turn(job, task, outcome)
+            problem = _accumulation(job, outcome)
+            packed = outcome.colony.packed(job.experiment.primitives)
+    except Exception as error:  # if it is the user's, it will come up again with its place
+        return Report(Outcome(task.colony, [], None), {}, f"a worker met an error: {error}")
+    return Report(outcome._replace(colony=packed), printed, problem)
+
+
+class Islands:
+    def __init__(self, job: Job, workers: Workers, notice: Callable[[str], None]) -> None:
+        self.job = job
+        self.workers = workers
+        self.notice = notice
+        self.several = job.experiment.parameters.islands > 1
+        self.confined = not self.several
+        self.examined = False
+        self.latest: Outcome | None = None
+        if self.several and (files := job.watch.files()):
+            self._confine(f"fitness can write to the open file in {listed(files)}")
+
+    def _confine(self, reason: str | None) -> None:
+        if reason is not None and not self.confined:
+            self.confined = True
+            self.workers.close()
+            self.notice(f"the islands take turns in this process, because {reason}")
+
+    def run(self, tasks: list[Task], epochs_left: float) -> list[Outcome]:
+        """After Ctrl-C, whatever there is so far."""
+        outcomes = [Outcome(task.colony, [], None) for task in tasks]
+        try:
+            self._fill(tasks, outcomes, epochs_left)
+            self.latest = outcomes[-1]
+            if not self.confined and not self.examined:  # so that the user hears of it early
+                self.examined = True
+                self._confine(_accumulation(self.job, self.latest, restoring=False))
+        except KeyboardInterrupt:
+            outcomes[0] = outcomes[0]._replace(cut="interrupted")
+        return outcomes
+
+    def finish(self) -> None:
+        """Put scratch variables back, so that they are left the same on any workers."""
+        if not self.confined and self.latest is not None:
+            self._confine(_accumulation(self.job, self.latest))
+
+    def _fill(self, tasks: list[Task], outcomes: list[Outcome], epochs_left: float) -> None:
+        waiting = deque(range(len(tasks)))
+        length = tasks[0].until - tasks[0].colony.generation
+        ahead = len(tasks) * length * epochs_left  # generations, over all islands
+        while waiting:
+            if self.workers.wanted and self._spread(tasks, outcomes, sorted(waiting)):
+                return
+            at, start = waiting.popleft(), time.perf_counter()
+            before = len(outcomes[at].steps)
+            outcomes[at] = outcome = _turn(self.job, tasks[at], outcomes[at])
+            if outcome.cut:
+                return
+            if outcome.colony.generation < tasks[at].until:
+                waiting.append(at)
+            ahead -= len(outcome.steps) - before
+            self.workers.note(time.perf_counter() - start, len(outcome.steps) - before, ahead)
+
+    def _spread(self, tasks: list[Task], outcomes: list[Outcome], waiting: list[int]) -> bool:
+        """Have the workers finish the epoch, if they can."""
+        if not self.confined:
+            self._confine(_accumulation(self.job, max(outcomes, key=lambda o: len(o.steps))))
+        if not self.confined:
+            self._confine(self.job.obstacle())
+        if self.confined:
+            return False
+        primitives, reports = self.job.experiment.primitives, dict[int, Report]()
+        remainders = [_remainder(tasks[at], outcomes[at]) for at in waiting]
+        portable = [task._replace(colony=task.colony.packed(primitives)) for task in remainders]
+        try:
+            self.workers.map(
+                _run_elsewhere, portable, lambda at, r: reports.update({waiting[at]: r})
+            )
+        finally:
+            problems = [reports[at].problem for at in sorted(reports) if reports[at].problem]
+            if not problems:
+                self._accept(reports, outcomes)
+        self._confine(problems[0] if problems else None)
+        return not problems
+
+    def _accept(self, reports: dict[int, Report], outcomes: list[Outcome]) -> None:
+        turns = [(generation, at) for at in reports for generation in reports[at].printed]
+        for generation, at in sorted(turns):
+            reports[at].printed[generation].show()
+        for at, (outcome, _, _) in reports.items():
+            outcomes[at] = outcome._replace(steps=outcomes[at].steps + outcome.steps)

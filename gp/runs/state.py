@@ -1,0 +1,102 @@
+"""A run between two epochs: all that a checkpoint holds, and all that decides when to stop."""
+
+from __future__ import annotations
+
+import dataclasses
+import statistics
+from dataclasses import dataclass
+from typing import Any
+
+from gp.breeding.selection import median
+from gp.engine.evolution import Row, Step
+from gp.engine.experiments import Experiment
+from gp.engine.packing import Packed, loss_of, unpack_value
+from gp.engine.stagnation import Stagnation
+from gp.fitness.failures import Failures, merged
+from gp.runs.epochs import Colony, Outcome
+
+# With nothing new to score for this long, a count of evaluations would never be reached.
+IDLE_GENERATIONS = 1000
+
+
+@dataclass(frozen=True)
+class State:
+    seed: int
+    colonies: list[Colony]
+    history: list[Row]  # shared with later states, which add to it
+    generation: int = -1
+    evaluations: int = 0
+    seconds: float = 0.0
+    active: int = 0  # the last generation that scored anything
+    migrations: int = 0
+    stagnation: Stagnation = Stagnation()  # noqa: RUF009
+    failures: Failures = dataclasses.field(default_factory=dict)
+
+    @property
+    def memories(self) -> list[Any]:
+        return [colony.memory for colony in self.colonies]
+
+    @property
+    def champions(self) -> list[Packed]:
+        """Each island's best so far, the best first."""
+        return sorted([c.champion for c in self.colonies if c.champion], key=loss_of)
+
+    def after(self, outcomes: list[Outcome], seconds: float, moved: int) -> tuple[State, list[Row]]:
+        """The state after an epoch, and that epoch's rows of history."""
+        by_generation: dict[int, dict[int, Step]] = {}
+        for outcome in outcomes:
+            for step in outcome.steps:
+                by_generation.setdefault(step.row.generation, {})[outcome.colony.number] = step
+        rows, stagnation = [], self.stagnation
+        for generation, steps in sorted(by_generation.items()):
+            rows.append(_merged([step.row for step in steps.values()]))
+            stagnation = stagnation.after(generation, {n: s.standing for n, s in steps.items()})
+        tallies = [step.failures for outcome in outcomes for step in outcome.steps]
+        state = dataclasses.replace(
+            self,
+            colonies=[outcome.colony for outcome in outcomes],
+            generation=max(by_generation, default=self.generation),
+            evaluations=self.evaluations + sum(row.evaluations for row in rows),
+            seconds=seconds,
+            active=max([row.generation for row in rows if row.evaluations], default=self.active),
+            migrations=self.migrations + moved,
+            stagnation=stagnation,
+            failures=merged(self.failures, *tallies),
+        )
+        return state, rows
+
+    def stop_reason(self, experiment: Experiment) -> str | None:
+        if self.generation < 0:
+            return None
+        rule = experiment.termination
+        best = unpack_value(self.champions[0]["scores"][0][1])
+        for reason, limit, reached in (
+            ("target", rule.target, best),
+            ("target", True, experiment.fitness.solved(self.memories)),
+            ("generations", rule.generations, self.generation),
+            ("evaluations", rule.evaluations, self.evaluations),
+            ("stagnation", rule.stagnation, self.generation - self.stagnation.improved),
+            ("seconds", rule.seconds, self.seconds),
+        ):
+            if limit is not None and reached >= limit:
+                return reason
+        endless = rule.generations is None and rule.seconds is None and rule.stagnation is None
+        return (
+            "stagnation" if endless and self.generation - self.active >= IDLE_GENERATIONS else None
+        )
+
+
+def _merged(rows: list[Row]) -> Row:
+    """One generation over all islands. The median is that of the islands' medians."""
+    if len(rows) == 1:
+        return rows[0]
+    leader = max(rows, key=lambda row: row.best)
+    return leader._replace(
+        median=median([row.median for row in rows]),
+        size=statistics.fmean(row.size for row in rows),
+        depth=statistics.fmean(row.depth for row in rows),
+        distinct=statistics.fmean(row.distinct for row in rows),
+        evaluations=sum(row.evaluations for row in rows),
+        failures=sum(row.failures for row in rows),
+        exhausted=sum(row.exhausted for row in rows),
+    )

@@ -1,0 +1,120 @@
+"""The commands on models: `predict` and `export`."""
+
+from __future__ import annotations
+
+import argparse
+import csv
+import re
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import gp
+from gp.formulas import code, typesetting
+from gp.formulas.cells import recognise
+from gp.formulas.encoding import encode, lines_of
+from gp.formulas.models import Model, load_model
+from gp.programs import drawing
+from gp.tables import Table, TableError
+from gp.tables.messages import counted
+from repl.commands.reading import NOTICES, doing, table_for
+from sexpr.values.printer import display
+
+
+def _as_text(label: str) -> str:
+    """A spreadsheet takes a cell that starts with one of these signs for a formula."""
+    risky = re.match(r"\s*[=+\-@].", label, re.DOTALL) and not re.fullmatch(r"[+-][0-9.]+", label)
+    return "'" + label if risky else label
+
+
+def _check_width(model: Model, table: Table) -> None:
+    """Where columns go by number, one more or fewer would shift the others."""
+    count = len(table.names)
+    lacks_last_target = model.width == count + 1 and model.target == str(model.width)
+    if model.width not in (None, count) and not table.has_header and not lacks_last_target:
+        raise TableError(
+            f"{table.source}: there is no header, and the model was trained on {model.width} "
+            f"columns, not {count}; keep each in its place, with NA for an unknown target"
+        )
+
+
+def _predict(options: argparse.Namespace) -> int:
+    model = load_model(options.model).trimmed()
+    classes, notes = model.stages[1], list[str]()
+    texts = [entry.column for entry in model.inputs if entry.category is not None]
+    table = table_for(options, verbatim=[*texts, model.target] if classes else texts)
+    _check_width(model, table)
+    columns = encode(table, model.inputs, notes.append)
+    predicted = model.predict(columns)
+    cells = [_as_text(x) or "nan" if classes else repr(x) for x in predicted.tolist()]
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(["prediction"])
+    writer.writerows([cells[row] if row >= 0 else "nan"] for row in table.sheet_rows.tolist())
+    answered = predicted != "" if classes else np.isfinite(predicted)
+    if (undefined := ~answered & ~model.gaps(columns)).any():
+        notes.append(f"the formula has no finite value for {lines_of(table, undefined)}")
+    # A target that is found only by a loose spelling may be one of the inputs.
+    target = table.named(model.target)
+    if target and target not in [table.named(entry.column) for entry in model.inputs]:
+        score = _accuracy if classes else _r_squared
+        notes += score(model, table.take(np.flatnonzero(answered)), predicted[answered])
+    for note in notes:
+        NOTICES.notice(note)
+    return 0
+
+
+def _against(measure: str, model: Model, rows: int, score: float) -> list[str]:
+    return [f"{measure} against {model.target}, on {counted(rows, 'row')}: {score:.6f}"]
+
+
+def _accuracy(model: Model, table: Table, predicted: Any) -> list[str]:
+    cells, classes = table.cells(model.target), set(model.stages[1])
+    meanings = {cell: recognise(cell, classes) for cell in set(cells)}
+    # The classes of a numeric target have one spelling for each number, as `labels` has.
+    rows = zip(predicted, cells, table.labels(model.target), strict=True)
+    right = [
+        guess == (meanings[cell] or label) for guess, cell, label in rows if label or meanings[cell]
+    ]
+    return _against("accuracy", model, len(right), sum(right) / len(right)) if right else []
+
+
+def _r_squared(model: Model, table: Table, predicted: Any) -> list[str]:
+    try:
+        targets = table.numbers(model.target)
+    except TableError as error:
+        return [f"no R² against {model.target}: {error}"]
+    known = ~np.isnan(targets)
+    if not known.any() or targets[known].min() == targets[known].max():
+        return []
+    unit = np.abs(targets[known]).max()  # so that the squares neither overflow nor vanish
+    with np.errstate(all="ignore"):
+        wanted, given = targets[known] / unit, predicted[known] / unit
+        score = 1 - np.mean((given - wanted) ** 2) / wanted.var()
+    return _against("R²", model, len(wanted), score)
+
+
+def predict(options: argparse.Namespace) -> int:
+    return doing(gp.Interpreter(), lambda: _predict(options))
+
+
+def _infix(model: Model) -> str:
+    notes = [f"where {note}" for note in typesetting.conventions(model)]
+    return "\n".join([typesetting.to_infix(model), *notes])
+
+
+def export(options: argparse.Namespace) -> int:
+    formats: dict[str, Callable[[Model], str]] = {
+        "python": code.to_python,
+        "c": code.to_c,
+        "latex": typesetting.to_latex,
+        "infix": _infix,
+        "dot": lambda model: drawing.tree_dot(model.program, display),
+    }
+
+    def translate() -> int:
+        print(formats[options.to](load_model(options.model)).rstrip("\n"))
+        return 0
+
+    return doing(gp.Interpreter(), translate)

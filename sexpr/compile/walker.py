@@ -1,0 +1,279 @@
+"""Runs a first-order tree without compiling it, as nested closures.
+
+Compiling costs about as much as a hundred walks, and most evolved programs are called a few times.
+The plain twin is the compiler, which takes over for anything that isn't such a tree, and for a
+procedure that turns out to be called often, or whose names have changed their variables. Each
+closure takes the meter, or None, and the arguments.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from sexpr.compile.compiler import compile_procedure
+from sexpr.runtime.calls import WIDEST_CALL, settle, settle_metered, twin
+from sexpr.runtime.sandbox import Sandbox, enter
+from sexpr.syntax.environment import Alias, Environment, Global, Syntax
+from sexpr.syntax.expander import KEYWORDS, expand_shape
+from sexpr.syntax.registry import builtin_of
+from sexpr.values.data import FALSE, NIL, Pair, Symbol, Value, Vector
+from sexpr.values.errors import SchemeError
+
+Node: TypeAlias = Callable[[Any, Any], Value]
+LazyForms: TypeAlias = dict[tuple[Symbol, int], Any]
+CALLS_BEFORE_COMPILING = 100
+LARGEST_TREE = 20_000
+
+
+class _NotATree(Exception):
+    pass
+
+
+class _Twin:
+    """All that metered code needs of a procedure."""
+
+    __slots__ = ("metered",)
+
+    def __init__(self, metered: Callable[..., Value]) -> None:
+        self.metered = metered
+
+
+def _thunk(node: Node, size: int) -> _Twin:
+    def metered(meter: Any, frame: Any) -> Value:
+        meter.steps -= size
+        return node(meter, frame)
+
+    return _Twin(metered)
+
+
+class _Builder:
+    def __init__(
+        self, parameters: list[Symbol], environment: Environment, lazy_forms: LazyForms | None
+    ) -> None:
+        self.environment = environment
+        self.metered = environment.budget is not None
+        self.lazy_forms = lazy_forms
+        self.size = 0
+        self.variables = {name: _argument(index) for index, name in enumerate(parameters)}
+        self.operators: dict[Symbol, tuple[Any, Value]] = {}
+
+    def build(self, datum: Value, tail: bool = False) -> Node:
+        self.size += 1
+        kind = type(datum)
+        if kind is Symbol:
+            return self.variables.get(datum) or self.variable(datum)
+        if kind is int or not isinstance(datum, Pair):
+            if datum is NIL or kind is Alias or kind is Vector:
+                raise _NotATree
+            return _constant(datum)
+        name, rest = datum.car, datum.cdr
+        operands: list[Value] = []
+        while isinstance(rest, Pair) and len(operands) < WIDEST_CALL:
+            operands.append(rest.car)
+            rest = rest.cdr
+        if rest is not NIL or type(name) is not Symbol or self.size > LARGEST_TREE:
+            raise _NotATree
+        binding, procedure = self.operators.get(name) or self.operator(name)
+        if type(binding) is not Global:
+            return self.special(name, binding, operands, tail)
+        nodes = []
+        for operand in operands:
+            nodes.append(self.build(operand))
+        if procedure is None:
+            return _call_global(binding, nodes, tail)
+        if self.metered:
+            return _call_charged(procedure, nodes)
+        return _call_usual(binding, procedure, nodes, tail)
+
+    def special(self, name: Symbol, binding: Syntax, operands: list[Value], tail: bool) -> Node:
+        if binding is not KEYWORDS["if"] or len(operands) != 3:
+            return self.lazy(name, operands)
+        test, yes, no = self.build(operands[0]), *[self.build(x, tail) for x in operands[1:]]
+        return lambda meter, frame: (no if test(meter, frame) is FALSE else yes)(meter, frame)
+
+    def variable(self, name: Symbol) -> Node:
+        binding = self.environment.lookup(name)
+        if isinstance(binding, Syntax):
+            raise _NotATree
+        return lambda meter, frame: binding.value
+
+    def operator(self, name: Symbol) -> tuple[Any, Value]:
+        """The binding, and the built-in that it holds, if any: for good, in a sandbox."""
+        if name in self.variables:
+            raise _NotATree
+        binding, procedure = self.environment.lookup(name), None
+        if isinstance(binding, Global) and (binding.constant or not self.metered):
+            info = builtin_of(getattr(binding, "value", None))
+            procedure = binding.value if info and info.leaf else None
+        self.operators[name] = binding, procedure
+        return binding, procedure
+
+    def lazy(self, name: Symbol, operands: list[Value]) -> Node:
+        """A macro that treats its operands as expressions is compiled once, over thunks."""
+        if self.lazy_forms is None:
+            raise _NotATree
+        key = name, len(operands)
+        if key not in self.lazy_forms:
+            shape = expand_shape(name, len(operands), self.environment)
+            self.lazy_forms[key] = shape and compile_procedure(shape)
+        form = self.lazy_forms[key]
+        if form is None:
+            raise _NotATree
+        thunks = []
+        for operand in operands:
+            before = self.size
+            node = self.build(operand)
+            thunks.append(_thunk(node, self.size - before))
+        return lambda meter, frame: settle_metered(meter, (form, None, frame, *thunks))
+
+
+def _argument(index: int) -> Node:
+    return lambda meter, frame: frame[index]
+
+
+def _constant(value: Value) -> Node:
+    return lambda meter, frame: value
+
+
+def _call_usual(variable: Global, usual: Value, operands: list[Node], tail: bool) -> Node:
+    """Quick for as long as `variable` holds the built-in `usual`."""
+    if len(operands) == 2:
+        return _call_usual_on_two(variable, usual, operands[0], operands[1], tail)
+
+    def general(meter: Any, frame: Any) -> Value:
+        arguments = [operand(meter, frame) for operand in operands]
+        if variable.value is usual:
+            procedure = usual  # `diagnosis` looks for this name
+            return procedure(*arguments)
+        call = (variable.value, None, *arguments)
+        return call if tail else settle(call)
+
+    return general
+
+
+def _call_usual_on_two(variable: Global, usual: Value, left: Node, right: Node, tail: bool) -> Node:
+    procedure = usual.builtin.binary or usual
+
+    def binary(meter: Any, frame: Any) -> Value:
+        x = left(meter, frame)
+        y = right(meter, frame)
+        if variable.value is usual:
+            return procedure(x, y)
+        call = (variable.value, None, x, y)
+        return call if tail else settle(call)
+
+    return binary
+
+
+def _call_charged(procedure: Value, operands: list[Node]) -> Node:
+    charged = twin(procedure)
+    if len(operands) == 2:
+        left, right = operands
+        return lambda meter, frame: charged(meter, left(meter, frame), right(meter, frame))
+
+    def general(meter: Any, frame: Any) -> Value:
+        arguments = [operand(meter, frame) for operand in operands]
+        return charged(meter, *arguments)
+
+    return general
+
+
+def _call_global(variable: Global, operands: list[Node], tail: bool) -> Node:
+    def general(meter: Any, frame: Any) -> Value:
+        arguments = [operand(meter, frame) for operand in operands]
+        call = (variable.value, None, *arguments)
+        return call if tail else settle(call) if meter is None else settle_metered(meter, call)
+
+    if len(operands) != 2 or tail:
+        return general
+    left, right = operands
+
+    def binary(meter: Any, frame: Any) -> Value:
+        x = left(meter, frame)
+        y = right(meter, frame)
+        procedure = variable.value
+        if meter is not None:
+            return settle_metered(meter, (procedure, None, x, y))
+        result = procedure(x, y)
+        return settle(result) if type(result) is tuple else result
+
+    return binary
+
+
+def walked(
+    parameters: list[Symbol],
+    body: Value,
+    environment: Environment,
+    compiled: Callable[[], Value],
+    lazy_forms: LazyForms | None = None,
+) -> Value:
+    """The procedure `(lambda parameters body)`, or None if `body` is not a first-order tree.
+
+    `lazy_forms` keeps compiled macros between calls, for a sandbox that runs many programs.
+    """
+    builder = _Builder(parameters, environment, lazy_forms)
+    try:
+        root = builder.build(body, tail=True)
+    except _NotATree:
+        return None
+    if environment.budget is None:
+        procedure = _plain(root, len(parameters), environment, compiled)
+    else:
+        sandbox = Sandbox(environment.budget, (environment, body))
+        procedure = _sandboxed(root, len(parameters), builder.size, sandbox, compiled)
+    procedure.arity = len(parameters), len(parameters)
+    return procedure
+
+
+# These avoid reference cycles, so a program is freed at once, and not by the garbage collector.
+def _plain(root: Node, count: int, environment: Environment, compiled: Callable[[], Value]) -> Any:
+    calls, faster, changes = 0, None, environment.changes
+
+    def procedure(*arguments: Value) -> Value:
+        nonlocal calls, faster
+        if len(arguments) != count:
+            raise _miscounted(count, arguments)
+        calls += 1
+        if calls <= CALLS_BEFORE_COMPILING and environment.changes == changes:
+            return root(None, arguments)
+        faster = faster or compiled()
+        return (faster, None, *arguments)
+
+    procedure.__dict__["compiled"] = compiled
+    return procedure
+
+
+def _sandboxed(
+    root: Node, count: int, size: int, sandbox: Sandbox, compiled: Callable[[], Value]
+) -> Any:
+    environment = sandbox.lent[0]
+    renewed, changes = None, environment.changes
+
+    def metered(meter: Any, *arguments: Value) -> Value:
+        nonlocal renewed
+        if len(arguments) != count:
+            raise _miscounted(count, arguments)
+        if environment.changes != changes:
+            renewed = renewed or compiled()
+            return (renewed, None, *arguments)
+        meter.steps -= size
+        meter.depth -= 1
+        try:
+            if meter.steps < 0 or meter.depth < 0:
+                meter.stop()
+            return root(meter, arguments)
+        finally:
+            meter.depth += 1
+
+    def procedure(*arguments: Value) -> Value:
+        return enter(sandbox, (inside, None, *arguments))
+
+    inside = _Twin(metered)
+    procedure.__dict__["metered"] = metered
+    return procedure
+
+
+def _miscounted(count: int, arguments: tuple[Value, ...]) -> SchemeError:
+    wanted = f"{count} argument{'s' * (count != 1)}"
+    return SchemeError("", f"the procedure takes {wanted}, but was given {len(arguments)}")

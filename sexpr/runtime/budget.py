@@ -1,0 +1,136 @@
+"""Budgets for sandboxed code, and what the built-in procedures cost. Counted, never timed.
+
+A step is about one call, or a tenth of a microsecond of bulk work. A cell is eight bytes, counted
+when allocated and never refunded. Built-ins are charged before they run, by the size of the result.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sexpr.values.arithmetic import Ratio
+from sexpr.values.data import Bytevector, Pair, String, Symbol, Value, Vector, reachable, unfold
+from sexpr.values.errors import Exhausted
+
+PAIR_CELLS = 8
+CLOSURE_CELLS = 100  # with its twin
+SMALL = 1 << 64  # arithmetic on integers below this costs no more than the call
+
+
+class Budget(NamedTuple):
+    steps: int = 10_000_000
+    depth: int = 20_000
+    cells: int = 20_000_000
+
+
+class Meter:
+    """What is left of a budget during one entry into a sandbox."""
+
+    __slots__ = ("cells", "depth", "lent", "protected", "steps")
+
+    def __init__(self, budget: Budget, lent: Sequence[Value]) -> None:
+        self.steps, self.depth, self.cells = budget
+        self.lent = lent
+        self.protected: dict[int, Any] | None = None  # all that `lent` reaches, once needed
+
+    def charge(self, steps: int, cells: int = 0) -> None:
+        self.steps -= steps
+        self.cells -= cells
+        if self.steps < 0 or self.cells < 0:
+            self.stop()
+
+    def stop(self) -> None:
+        raise Exhausted("allocation" if self.cells < 0 else "step" if self.steps < 0 else "depth")
+
+
+def words(x: Value) -> int:
+    """The 64-bit words in an exact number, less one; 0 for anything else."""
+    if type(x) is int:
+        return x.bit_length() >> 6
+    if type(x) is Ratio:
+        return 1 + (x.numerator.bit_length() + x.denominator.bit_length() >> 6)
+    return 0
+
+
+def length(value: Value) -> int:
+    """The size of a value, not counting its elements' own."""
+    if isinstance(value, Pair):
+        return len(unfold(value)[0])
+    if type(value) is Vector:
+        return len(value.items)
+    if type(value) is String:
+        return len(value.glyphs)
+    if type(value) is Symbol:
+        return len(value.name)
+    return len(value.octets) if type(value) is Bytevector else words(value)
+
+
+def charge_product(meter: Meter, size: int) -> None:
+    meter.charge(10 + size + size * size // 32, size)
+
+
+def sums(meter: Meter, arguments: Sequence[Value]) -> None:
+    """Linear in the operands' digits, unless a ratio brings a gcd in."""
+    for x in arguments:
+        if type(x) is not float and not (type(x) is int and -SMALL < x < SMALL):
+            size = sum(map(words, arguments))
+            if any(type(x) is Ratio for x in arguments):
+                charge_product(meter, size * len(arguments) // 2 + 1)
+            else:
+                meter.charge(10 + size * len(arguments) // 8, size)
+            return
+
+
+def products(meter: Meter, arguments: Sequence[Value]) -> None:
+    """Quadratic in the operands' digits."""
+    for x in arguments:
+        if type(x) is not float and not (type(x) is int and -SMALL < x < SMALL):
+            charge_product(meter, sum(map(words, arguments)) + len(arguments))
+            return
+    if len(arguments) > 16:
+        charge_product(meter, len(arguments))
+
+
+def one_pair(meter: Meter, arguments: Sequence[Value]) -> None:
+    meter.charge(0, PAIR_CELLS)
+
+
+def per_argument(meter: Meter, arguments: Sequence[Value]) -> None:
+    meter.charge(len(arguments), PAIR_CELLS * (len(arguments) + 1))
+
+
+def scans(meter: Meter, arguments: Sequence[Value]) -> None:
+    """Reads each argument once."""
+    for argument in arguments:
+        meter.charge(2 + 2 * length(argument))
+
+
+def copies(meter: Meter, arguments: Sequence[Value]) -> None:
+    """Makes an object the size of its arguments together."""
+    for argument in arguments:
+        size = length(argument)
+        meter.charge(2 + size, 8 + (PAIR_CELLS if isinstance(argument, Pair) else 1) * size)
+
+
+def lists(meter: Meter, arguments: Sequence[Value]) -> None:
+    """Makes a list as long as its arguments together."""
+    for argument in arguments:
+        size = length(argument)
+        meter.charge(2 + size, PAIR_CELLS * size)
+
+
+def traverses(meter: Meter, arguments: Sequence[Value]) -> None:
+    """Reads its arguments to their full depth."""
+    for part in reachable(arguments):
+        meter.charge(4 if isinstance(part, Pair) else 4 + length(part) // 8)
+
+
+def counted(cells: int) -> Any:
+    """Makes as many elements, of `cells` each, as its first argument says."""
+
+    def cost(meter: Meter, arguments: Sequence[Value]) -> None:
+        if arguments and type(arguments[0]) is int and arguments[0] > 0:
+            meter.charge(arguments[0] * cells // 8, arguments[0] * cells + 16)
+
+    return cost

@@ -1,0 +1,1 @@
+"""Scheme's data, numbers and errors, how they print, and an interpreter's context."""

@@ -1,0 +1,87 @@
+"""All that a running program can change beyond its own variables. Each interpreter has one."""
+
+from __future__ import annotations
+
+import gc
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from sexpr.syntax.environment import Environment, Link
+from sexpr.values.data import Value
+from sexpr.values.randomness import RandomSource
+from sexpr.values.recursion import THREAD
+
+if TYPE_CHECKING:
+    from sexpr.runtime.budget import Meter
+    from sexpr.values.data import Symbol
+
+
+class Wind(NamedTuple):
+    """An active `dynamic-wind`, with the dynamic environment that its thunks run in."""
+
+    before: Value
+    after: Value
+    outer: Any
+    handlers: Any
+    parameters: dict[Any, Value]
+
+
+class Context:
+    def __init__(self, environment: Environment, pure: Environment) -> None:
+        self.environment = environment  # the interaction environment
+        self.pure = pure  # what a sandbox sees
+        self.libraries: dict[str, dict[Symbol, Link]] = {}
+        self.loading: list[object] = []  # files and libraries under way, to catch circles
+        self.random = RandomSource()
+        self.fold_case = False
+        self.command_line: list[str] = []
+        self.ports: list[Value] = []  # input, output and error, unless parameterized
+        self.open_files: set[Any] = set()
+        self.extensions: dict[str, Any] = {}  # for packages built on this one
+        # The dynamic environment.
+        self.handlers: Any = None  # (handler, outer handlers)
+        self.parameters: dict[Any, Value] = {}
+        self.wind: Wind | None = None
+        self.meter: Meter | None = None
+        self.judging = False  # programs that are evaluated now are candidates under test
+        self.wide_calls = 0
+
+    @contextmanager
+    def entered(self) -> Iterator[None]:
+        token = _CURRENT.set(self)
+        try:
+            with roomy():
+                yield
+        finally:
+            _CURRENT.reset(token)
+
+
+_CURRENT: ContextVar[Context] = ContextVar("context")
+current = _CURRENT.get
+
+
+class _Collector:
+    lock = threading.Lock()
+    users = 0
+    threshold = (0, 0, 0)
+
+
+@contextmanager
+def roomy() -> Iterator[None]:
+    """Allow deep recursion and make the collector lazier, then put the host's settings back."""
+    with _Collector.lock:
+        if not _Collector.users:
+            _Collector.threshold = gc.get_threshold()
+            gc.set_threshold(100_000, 10, 10)
+        _Collector.users += 1
+    try:
+        with THREAD.room:
+            yield
+    finally:
+        with _Collector.lock:
+            _Collector.users -= 1
+            if not _Collector.users:
+                gc.set_threshold(*_Collector.threshold)
