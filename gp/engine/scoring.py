@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from gp.breeding.settings import Parameters, Termination
 from gp.engine.experiments import Experiment
 from gp.fitness.base import FAILED, Fitness, Score
-from gp.fitness.procedures import Judge
+from gp.fitness.procedures import ProcedureFitness
 from gp.programs.declarations import infer
 from gp.programs.graph import Graph
 from gp.programs.program import Program
@@ -64,5 +64,5 @@ def as_procedure(fitness: Fitness) -> Value:
 def fitness_of(procedure: Value) -> Fitness:
     if not callable(procedure) or not accepts(procedure, 1):
         raise expected("a procedure that takes one program", procedure)
-    found: Fitness = procedure.__dict__.get("fitness") or Judge(procedure)
+    found: Fitness = procedure.__dict__.get("fitness") or ProcedureFitness(procedure)
     return found

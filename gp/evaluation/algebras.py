@@ -1,4 +1,4 @@
-"""Running programs by their recipes, over any kind of value: columns, bit vectors, intervals, text."""
+"""Running programs by their routines, over any kind of value: columns, bit vectors, intervals, text."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
-from gp.evaluation.lowering import Cookbook
+from gp.evaluation.lowering import Routines
 from gp.programs.graph import Graph
 from gp.programs.primitives import Adf
 from gp.programs.program import Primitive, Program
@@ -27,8 +27,8 @@ BITS: Algebra = {
 
 
 class Calculator:
-    def __init__(self, cookbook: Cookbook, algebra: Algebra, inputs: Bindings) -> None:
-        self.cookbook = cookbook
+    def __init__(self, routines: Routines, algebra: Algebra, inputs: Bindings) -> None:
+        self.routines = routines
         self.algebra = algebra
         self.inputs = inputs
         self.functions: dict[Primitive, Callable[..., Any]] = {}
@@ -38,7 +38,7 @@ class Calculator:
 
     def function(self, primitive: Primitive) -> Callable[..., Any]:
         if primitive not in self.functions:
-            self.functions[primitive] = self.cookbook.recipe(primitive).function(self.algebra)
+            self.functions[primitive] = self.routines.routine(primitive).function(self.algebra)
         return self.functions[primitive]
 
     def constant(self, value: Value) -> Any:
@@ -50,7 +50,7 @@ class Calculator:
         """One program's value, with no memory of others."""
         adfs: dict[Symbol, Callable[..., Any]] = {}
         if program.op.layout is not None:
-            for adf, body in zip(self.cookbook.primitives.adfs, program.args, strict=False):
+            for adf, body in zip(self.routines.primitives.adfs, program.args, strict=False):
                 adfs[adf.name] = self.define(adf, body, adfs)
             program = program.args[-1]
         return self.walk(program, self.inputs, adfs)
@@ -74,12 +74,12 @@ class Calculator:
 
     def shared_values(self, programs: list[Program], graph: Graph) -> list[Any]:
         """Many programs' values. Each row of the graph is computed once, in all generations."""
-        if self.cookbook.primitives.adfs:  # a call's value depends on the program that it is in
+        if self.routines.primitives.adfs:  # a call's value depends on the program that it is in
             return [self.value(program) for program in programs]
         roots = graph.add_all(programs)
         if self._mark is not graph.mark:
             self._mark, self._values, self._done = graph.mark, {}, 0
-        cells, values, primitives = graph.cells, self._values, self.cookbook.primitives.all
+        cells, values, primitives = graph.cells, self._values, self.routines.primitives.all
         row, functions = self._done, self.functions
         while row < len(cells):
             op = primitives[cells[row]]

@@ -1,4 +1,4 @@
-"""The recipes' operations in NumPy: the kernel's plain twin, and the source of reported scores.
+"""The routines' operations in NumPy: the kernel's plain twin, and the source of reported scores.
 
 Use these under `np.errstate(all="ignore")`. Booleans are arrays of `bool`.
 """

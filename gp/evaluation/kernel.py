@@ -27,7 +27,7 @@ def schedule(cells: Any, rows: int, roots: Any, table: Any, steps: Any, shared: 
 
     `table` has a row for each primitive: its arity (-1 for a variable, -2 for a constant), its first
     and last `steps`, and the position of its result, or a variable's column. The first `shared`
-    constants are the recipes' own. An instruction's number names its value until slots are assigned.
+    constants are the routines' own. An instruction's number names its value until slots are assigned.
     """
     widest = 1
     for primitive in range(len(table)):

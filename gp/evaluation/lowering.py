@@ -1,4 +1,4 @@
-"""Primitives to recipes: straight-line code over numbers and Booleans, for whole columns at once.
+"""Primitives to routines: straight-line code over numbers and Booleans, for whole columns at once.
 
 A user's procedure is run symbolically on its core code. Whatever doesn't depend on the operands is
 computed now, so helpers are inlined and fixed loops unrolled, and a test on the operands becomes a
@@ -52,14 +52,14 @@ class Step(NamedTuple):
     value: float = 0.0  # of a "constant" or a "truth"
 
 
-class Recipe(NamedTuple):
+class Routine(NamedTuple):
     arity: int
     steps: tuple[Step, ...]
     result: int
     kind: str
 
     def function(self, algebra: Mapping[str, Callable[..., Any]]) -> Callable[..., Any]:
-        """The recipe as a function, given one for each operation."""
+        """The routine as a function, given one for each operation."""
         if [step.operands for step in self.steps] == [tuple(range(self.arity))] and self.arity:
             return algebra[self.steps[0].operation]
 
@@ -298,8 +298,8 @@ def _contents(location: Any, place: Place | None) -> Any:
 
 def lower(
     procedure: Value, kinds: list[str], lazy: bool = False, most_calls: int = MOST_CALLS
-) -> Recipe:
-    """The recipe for `procedure`, or a `lambda`'s converted code, on operands of these kinds."""
+) -> Routine:
+    """The routine for `procedure`, or a `lambda`'s converted code, on operands of these kinds."""
     if isinstance(procedure, core.Lambda):
         procedure = _Closure(procedure, {})
     operands = [_Term("operand", (), kind) for kind in kinds]
@@ -322,7 +322,7 @@ def lower(
         return positions[key]
 
     last = position_of(result)
-    return Recipe(len(kinds), tuple(steps), last, _kind(result))
+    return Routine(len(kinds), tuple(steps), last, _kind(result))
 
 
 def lazy_form(primitive: Primitive, callables: Callables) -> Value:
@@ -344,8 +344,8 @@ def base_type(kind: str) -> str:
     return kind.partition(" in ")[0]
 
 
-class Cookbook:
-    """The recipe of every primitive in a set, whose variables are all of the kind `inputs`.
+class Routines:
+    """The routine of every primitive in a set, whose variables are all of the kind `inputs`.
 
     Raises `Unsupported` unless each type holds only numbers, or only Booleans.
     """
@@ -354,7 +354,7 @@ class Cookbook:
         self.primitives = primitives
         self.callables = callables
         self.kinds: dict[str, str] = {}
-        self.recipes: dict[Primitive, Recipe] = {}
+        self.routines: dict[Primitive, Routine] = {}
         for primitive in primitives.all:
             if primitive.kind == "variable" and " in " not in primitive.result:
                 self._settle(primitive, BOOLEAN if primitive.result == BOOLEAN else inputs)
@@ -365,7 +365,7 @@ class Cookbook:
             waiting = [primitive for primitive in waiting if primitive not in ready]
             for primitive in ready:
                 if not isinstance(primitive.binding, Adf):
-                    self.recipe(primitive)
+                    self.routine(primitive)
         self.result = self.kinds.get(primitives.result, inputs)
 
     def _settle(self, primitive: Primitive, kind: str) -> None:
@@ -374,14 +374,14 @@ class Cookbook:
                 f"{brief(primitive.name or 0)} mixes numbers and Booleans in one type"
             )
 
-    def recipe(self, primitive: Primitive) -> Recipe:
-        if primitive not in self.recipes:
+    def routine(self, primitive: Primitive) -> Routine:
+        if primitive not in self.routines:
             kinds = [self.kinds.get(base_type(kind), NUMBER) for kind in primitive.operands]
             lazy = is_lazy(primitive)
             try:
                 procedure = lazy_form(primitive, self.callables) if lazy else primitive.binding
-                self.recipes[primitive] = lower(procedure, kinds, lazy)
+                self.routines[primitive] = lower(procedure, kinds, lazy)
             except Unsupported as refusal:
                 raise Unsupported(f"in {primitive.name}, {refusal.reason}", refusal.place) from None
-            self._settle(primitive, self.recipes[primitive].kind)
-        return self.recipes[primitive]
+            self._settle(primitive, self.routines[primitive].kind)
+        return self.routines[primitive]

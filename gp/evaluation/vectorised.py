@@ -1,4 +1,4 @@
-"""Drives the vector kernel: packs the recipes and the data for it, and keeps its working memory."""
+"""Drives the vector kernel: packs the routines and the data for it, and keeps its working memory."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from gp.evaluation import instructions, kernel
 from gp.evaluation.kernel import LANES, TILE
-from gp.evaluation.lowering import Cookbook
+from gp.evaluation.lowering import Routines
 from gp.programs.graph import Graph
 from gp.programs.program import Program
 from sexpr.values.arithmetic import inexact
@@ -34,8 +34,8 @@ def padded(columns: Floats, mode: Any = "edge") -> Floats:
 
 
 class Vectorised:
-    def __init__(self, cookbook: Cookbook, graph: Graph, inputs: Floats) -> None:
-        self.cookbook = cookbook
+    def __init__(self, routines: Routines, graph: Graph, inputs: Floats) -> None:
+        self.routines = routines
         self.graph = graph
         self.rows = inputs.shape[1]
         self.inputs = padded(inputs if len(inputs) else np.zeros((1, self.rows)))
@@ -46,8 +46,8 @@ class Vectorised:
         self.table = np.empty((0, 4), np.int64)
         self.mark: object = None
 
-    def _pack_recipes(self) -> None:
-        primitives, table, steps = self.cookbook.primitives, [], list[Any]()
+    def _pack_routines(self) -> None:
+        primitives, table, steps = self.routines.primitives, [], list[Any]()
         self.shared: list[float] = []
         for primitive in primitives.all:
             if primitive.kind != "call":
@@ -58,9 +58,11 @@ class Vectorised:
                 )
                 table.append((-1 if primitive.kind == "variable" else -2, 0, 0, column))
                 continue
-            recipe = self.cookbook.recipe(primitive)
-            table.append((recipe.arity, len(steps), len(steps) + len(recipe.steps), recipe.result))
-            for operation, operands, value in recipe.steps:
+            routine = self.routines.routine(primitive)
+            table.append(
+                (routine.arity, len(steps), len(steps) + len(routine.steps), routine.result)
+            )
+            for operation, operands, value in routine.steps:
                 code = instructions.CODES[operation]
                 steps.append((code, *(*operands, -1, -1, -1)[:3], len(self.shared)))
                 self.shared += [value] * (code == instructions.CONSTANT)
@@ -71,8 +73,8 @@ class Vectorised:
     def _run(self, programs: list[Program], y: Floats, w: Floats, mode: int, out: Floats) -> None:
         graph = self.graph
         roots = np.array(graph.add_all(programs), np.int64)
-        if len(self.table) != len(self.cookbook.primitives.all):
-            self._pack_recipes()
+        if len(self.table) != len(self.routines.primitives.all):
+            self._pack_routines()
         if self.mark is not graph.mark:
             self.mark, self.constants = graph.mark, np.array(self.shared)
         if fresh := graph.constants[len(self.constants) - len(self.shared) :]:

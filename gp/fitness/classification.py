@@ -60,7 +60,7 @@ class _ClassScorer(RowScorer):
         super().__init__(experiment, graph, measure.data)
         self.measure = measure
         self.borders = (measure.codes[1:] + measure.codes[:-1]) / 2
-        self.logical = self.calculator is not None and self.calculator.cookbook.result == BOOLEAN
+        self.logical = self.calculator is not None and self.calculator.routines.result == BOOLEAN
 
     def number(self, value: Value) -> float:
         codes, classes = self.measure.codes, self.measure.classes

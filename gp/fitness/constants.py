@@ -10,7 +10,7 @@ import numpy as np
 
 from gp.evaluation import instructions
 from gp.evaluation.gradient import STRIDE, differentiate
-from gp.evaluation.lowering import Cookbook
+from gp.evaluation.lowering import Routines
 from gp.evaluation.vectorised import aligned, as_float, padded
 from gp.fitness.linear import solve
 from gp.fitness.rows import Data, Floats
@@ -25,7 +25,7 @@ def is_adjustable(node: Program) -> bool:
 
 
 class Tape(NamedTuple):
-    """Programs as instructions. Their own constants come first, in preorder, then the recipes'."""
+    """Programs as instructions. Their own constants come first, in preorder, then the routines'."""
 
     code: Any
     start: Floats
@@ -78,13 +78,13 @@ def descend(linearise: Linearise, start: Floats, iterations: int, floor: float =
 class Tuner:
     """`absolute` fits the sum of absolute errors, by reweighting, and not of squared ones."""
 
-    def __init__(self, cookbook: Cookbook, data: Data, absolute: bool = False) -> None:
-        self.cookbook = cookbook
+    def __init__(self, routines: Routines, data: Data, absolute: bool = False) -> None:
+        self.routines = routines
         self.data = data
         self.absolute = absolute
         self.rows = len(data.targets)
         self.inputs = padded(data.inputs if len(data.inputs) else np.zeros((1, self.rows)))
-        self.columns = {name: at for at, name in enumerate(cookbook.primitives.variables)}
+        self.columns = {name: at for at, name in enumerate(routines.primitives.variables)}
         self.spread = spread(data.targets, data.weights) or 1.0
         self.roots = np.sqrt(data.weights / data.weights.sum()) / self.spread
         self.slots = aligned(0)
@@ -105,15 +105,15 @@ class Tuner:
                 fixed.append((len(code), as_float(node.value)))
                 code.append([instructions.CONSTANT, 0, 0, 0, 0])
             else:
-                recipe, local = self.cookbook.recipe(node.op), [emit(arg) for arg in node.args]
-                for operation, operands, value in recipe.steps:
+                routine, local = self.routines.routine(node.op), [emit(arg) for arg in node.args]
+                for operation, operands, value in routine.steps:
                     slots = [local[position] for position in operands]
                     if not slots:
                         fixed.append((len(code), value))
                     local.append(len(code))
                     live = any(code[slot][4] for slot in slots)
                     code.append([instructions.CODES[operation], *(*slots, 0, 0, 0)[:3], live])
-                return local[recipe.result]
+                return local[routine.result]
             return len(code) - 1
 
         for number, program in enumerate(programs):
@@ -189,7 +189,7 @@ class Tuner:
             ]
         tape = self.tape([program])
         constants = self.fit(tape, tape.start, iterations, hurry=hurry)
-        return with_constants([program], constants, self.cookbook.primitives)[0]
+        return with_constants([program], constants, self.routines.primitives)[0]
 
     def tune_terms(
         self,
@@ -228,7 +228,7 @@ class Tuner:
 
         with np.errstate(all="ignore"):
             return with_constants(
-                terms, descend(linearise, tape.start, iterations), self.cookbook.primitives
+                terms, descend(linearise, tape.start, iterations), self.routines.primitives
             )
 
 

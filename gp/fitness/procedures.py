@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 HIT = 0.01  # Koza's: a case is a hit when its error is at most this
 
 
-class Judge(Fitness):
+class ProcedureFitness(Fitness):
     """`mode` is "maximize", "minimize" or "cases"."""
 
     def __init__(self, procedure: Value, mode: str = "maximize") -> None:
@@ -48,7 +48,7 @@ class Judge(Fitness):
         self.has_cases = mode == "cases"
 
     def scorer(self, experiment: Experiment, graph: Graph) -> Scorer:
-        return _JudgeScorer(self, experiment, graph)
+        return _ProcedureScorer(self, experiment, graph)
 
     def identity(self) -> list[Any]:
         return [self.mode]
@@ -79,10 +79,10 @@ class Judge(Fitness):
         return SchemeError("", message, result, place=template.node.place if template else None)
 
 
-class _JudgeScorer(Scorer):
-    def __init__(self, judge: Judge, experiment: Experiment, graph: Graph) -> None:
+class _ProcedureScorer(Scorer):
+    def __init__(self, measure: ProcedureFitness, experiment: Experiment, graph: Graph) -> None:
         super().__init__(experiment, graph)
-        self.judge = judge
+        self.measure = measure
         self.simulator: Simulator | None = None
         self.explanation: Explanation | None = None
 
@@ -94,7 +94,7 @@ class _JudgeScorer(Scorer):
                 self.simulator = None
                 if not self.experiment.parameters.native:
                     raise Unsupported("compiling is turned off")
-                self.simulator = Simulator(self.judge.procedure, self.experiment, self.graph)
+                self.simulator = Simulator(self.measure.procedure, self.experiment, self.graph)
                 self.explanation = Explanation("simulator")
             except Unsupported as refusal:
                 self.explanation = Explanation("plain", refusal.reason, refusal.place)
@@ -107,7 +107,7 @@ class _JudgeScorer(Scorer):
             if simulator and simulator.wanted:
                 for result in simulator.run(programs, position, seed):
                     position += 1
-                    yield FAILED if result is None else self.judge.interpret(result)
+                    yield FAILED if result is None else self.measure.interpret(result)
                     self.poll()
             if position < len(programs):  # the simulator, if there is one, has handed this one over
                 start = time.perf_counter()
@@ -122,7 +122,7 @@ class _JudgeScorer(Scorer):
         self.random.state = seed
         with judging(self.experiment, self.random):
             try:
-                return self.judge.interpret(invoke_nested(self.judge.procedure, program.datum))
+                return self.measure.interpret(invoke_nested(self.measure.procedure, program.datum))
             except Exception as caught:
                 error = diagnose(caught)
             if error.from_candidate:
@@ -137,7 +137,7 @@ class _JudgeScorer(Scorer):
 
         counts = {len(score.errors) for score in scores if score.errors}
         if len(counts) != 1:
-            raise self.judge.mistake("the same number of errors for each program", max(counts))
+            raise self.measure.mistake("the same number of errors for each program", max(counts))
         count = counts.pop()
         cases = sample_cases(count, len(programs), random)
         errors = np.full((len(programs), len(cases)), np.inf)

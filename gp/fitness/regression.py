@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gp.evaluation.lowering import Cookbook, Unsupported
+from gp.evaluation.lowering import Routines, Unsupported
 from gp.fitness.base import FAILED, Fitness, Score, Scorer, of_error
 from gp.fitness.procedures import HIT
 from gp.fitness.rows import Data, Floats, RowScorer, gather
@@ -85,8 +85,8 @@ class _RegressionScorer(RowScorer):
         self.exact = self.exact and not self.scaled
         self.total = float(data.weights.sum())
 
-    def accept(self, cookbook: Cookbook) -> None:
-        if cookbook.result != NUMBER:
+    def accept(self, routines: Routines) -> None:
+        if routines.result != NUMBER:
             raise Unsupported("programs give Booleans, not numbers")
 
     def _finish(self, sums: Floats) -> list[float]:
@@ -178,7 +178,7 @@ class _RegressionScorer(RowScorer):
 
             return DifferenceTuner(self.experiment.primitives, outputs, self.data, not self.squared)
         rows = np.unique(np.linspace(0, len(self.data.targets) - 1, TUNING_ROWS).astype(int))
-        return Tuner(self.calculator.cookbook, self.data.take(rows), absolute=not self.squared)
+        return Tuner(self.calculator.routines, self.data.take(rows), absolute=not self.squared)
 
     def improve(self, programs: list[Program], scores: list[Score], random: Random) -> int:
         """Fit the constants of a few of the better programs. It breaks sharing, so only a few."""

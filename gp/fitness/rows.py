@@ -16,7 +16,7 @@ from gp.breeding.initialisation import Nursery
 from gp.breeding.selection import sample_cases
 from gp.evaluation.algebras import Calculator
 from gp.evaluation.arrays import ARRAYS
-from gp.evaluation.lowering import Cookbook, Unsupported
+from gp.evaluation.lowering import Routines, Unsupported
 from gp.fitness.base import FAILED, Explanation, Score, Scorer, judging, random_state
 from gp.programs.graph import Graph
 from gp.programs.primitives import ClauseError
@@ -96,14 +96,14 @@ class RowScorer(Scorer):
         self.calculator: Calculator | None = None
         self._vectorised: Vectorised | None = None
         try:
-            cookbook = Cookbook(primitives, experiment.callables, NUMBER)
-            self.accept(cookbook)
+            routines = Routines(primitives, experiment.callables, NUMBER)
+            self.accept(routines)
         except Unsupported as refusal:
             self.explanation = Explanation("plain", refusal.reason, refusal.place)
             return
         columns = zip(primitives.variables, data.inputs, strict=True)
         inputs = {name: x != 0 if name in self.truths else x for name, x in columns}
-        self.calculator = Calculator(cookbook, ARRAYS, inputs)
+        self.calculator = Calculator(routines, ARRAYS, inputs)
         self.repeatable = True
         self.small = len(data.targets) * parameters.population <= tiny
         self.explanation = Explanation("arrays", "the run is too small to repay loading the kernel")
@@ -114,7 +114,7 @@ class RowScorer(Scorer):
         elif not self.small:
             self.explanation, self.exact = Explanation("kernel"), False
 
-    def accept(self, cookbook: Cookbook) -> None:
+    def accept(self, routines: Routines) -> None:
         """Raise `Unsupported` if programs of this kind must be run one row at a time."""
 
     def explain(self) -> Explanation:
@@ -136,7 +136,7 @@ class RowScorer(Scorer):
                 self.calculator.inputs[name] for name in self.experiment.primitives.variables
             ]
             inputs = np.array(columns, float).reshape(self.data.inputs.shape)
-            self._vectorised = Vectorised(self.calculator.cookbook, self.graph, inputs)
+            self._vectorised = Vectorised(self.calculator.routines, self.graph, inputs)
         return self._vectorised
 
     def number(self, value: Value) -> float:

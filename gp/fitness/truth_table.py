@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from gp.breeding.selection import sample_cases
 from gp.evaluation.algebras import BITS, Bindings, Calculator
-from gp.evaluation.lowering import Cookbook, Unsupported
+from gp.evaluation.lowering import Routines, Unsupported
 from gp.fitness.base import FAILED, Explanation, Fitness, Score, Scorer, judging, random_state
 from gp.programs.graph import Graph
 from gp.programs.primitives import Adf, ClauseError
@@ -97,9 +97,9 @@ class _BitScorer(Scorer):
         self.explanation = Explanation("bits")
         self.known: dict[int, Score] = {}
         try:
-            cookbook = Cookbook(experiment.primitives, experiment.callables, BOOLEAN)
-            steps = [step for recipe in cookbook.recipes.values() for step in recipe.steps]
-            if set(cookbook.kinds.values()) != {BOOLEAN} or any(
+            routines = Routines(experiment.primitives, experiment.callables, BOOLEAN)
+            steps = [step for routine in routines.routines.values() for step in routine.steps]
+            if set(routines.kinds.values()) != {BOOLEAN} or any(
                 s.operation not in BITS for s in steps
             ):
                 raise Unsupported("programs compute with numbers")
@@ -107,7 +107,7 @@ class _BitScorer(Scorer):
             self.explanation = Explanation("plain", refusal.reason, refusal.place)
             return
         inputs = dict(zip(names, patterns(self.count), strict=True))
-        self.calculator, self.repeatable = _BitCalculator(cookbook, BITS, inputs), True
+        self.calculator, self.repeatable = _BitCalculator(routines, BITS, inputs), True
 
     def explain(self) -> Explanation:
         return self.explanation

@@ -17,7 +17,7 @@ from gp.formulas.fitting import Effort, Found, distinct_rows, fit_formula
 from gp.formulas.front import Candidate, Finisher
 from gp.formulas.gaps import Columns, Gaps
 from gp.formulas.least_squares import Projection
-from gp.formulas.views import Workshop
+from gp.formulas.views import Dataset
 from gp.programs.program import Primitive, Program, nodes
 from gp.runs.host import Host
 from sexpr.values.data import Symbol
@@ -27,20 +27,20 @@ RIDGE = 0.05  # rows' worth of pull toward zero, so that separable classes get f
 
 
 def _logistic(
-    program: Program, terms: list[Program], shop: Workshop, hurry: Callable[[], bool]
+    program: Program, terms: list[Program], dataset: Dataset, hurry: Callable[[], bool]
 ) -> Program:
     """The terms of `program`, weighted to give the log-odds of the class."""
-    columns, hurry = shop.tuner.values(terms), shop.if_slow(program, hurry)
+    columns, hurry = dataset.tuner.values(terms), dataset.if_slow(program, hurry)
     varied = np.ptp(columns, axis=1) > 0
     terms, columns = list(itertools.compress(terms, varied)), columns[varied]
-    means = columns @ shop.shares
-    scales = np.array([spread(column, shop.shares) for column in columns])
-    design = np.vstack([np.ones(shop.tuner.rows), (columns - means[:, None]) / scales[:, None]])
+    means = columns @ dataset.shares
+    scales = np.array([spread(column, dataset.shares) for column in columns])
+    design = np.vstack([np.ones(dataset.tuner.rows), (columns - means[:, None]) / scales[:, None]])
     if not np.isfinite(design).all():
         return program
     weights, inside, beta = (
-        shop.shares * shop.tuner.rows,
-        shop.data.targets > 0,
+        dataset.shares * dataset.tuner.rows,
+        dataset.data.targets > 0,
         np.zeros(len(design)),
     )
     for _ in range(25):
@@ -57,15 +57,15 @@ def _logistic(
     level = float(beta[0] - slopes @ means)
     if not np.isfinite([level, *slopes]).all():
         return program
-    program = shop.total(terms, slopes.tolist(), level)
+    program = dataset.total(terms, slopes.tolist(), level)
     exact, constants = (
-        shop.tuner.values([program]),
+        dataset.tuner.values([program]),
         [n.value for n in nodes(program) if is_adjustable(n)],
     )
     for digits in (4, 6, 9):
         short = np.array([float(f"{value:.{digits}g}") for value in constants])
-        [rounded] = with_constants([program], short, shop.primitives)
-        if np.abs(shop.tuner.values([rounded]) - exact).max() < 0.02:
+        [rounded] = with_constants([program], short, dataset.primitives)
+        if np.abs(dataset.tuner.values([rounded]) - exact).max() < 0.02:
             return rounded
     return program
 
@@ -76,11 +76,11 @@ class _ClassFinisher(Finisher):
     def response(self, values: Floats) -> Floats:
         return np.tanh(values / 2)
 
-    def fitted(self, program: Program, terms: list[Program], shop: Workshop) -> Program:
-        return _logistic(program, terms, shop, self.hurry)
+    def fitted(self, program: Program, terms: list[Program], dataset: Dataset) -> Program:
+        return _logistic(program, terms, dataset, self.hurry)
 
-    def polished(self, candidate: Candidate, shop: Workshop, urgent: bool) -> Program:
-        return _logistic(candidate.program, candidate.terms, shop, self.hurry)
+    def polished(self, candidate: Candidate, dataset: Dataset, urgent: bool) -> Program:
+        return _logistic(candidate.program, candidate.terms, dataset, self.hurry)
 
 
 def _easiest(data: Data, remaining: list[int]) -> int:

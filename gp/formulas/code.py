@@ -1,6 +1,6 @@
 """A model as Python or C that stands alone and computes what `predict` does.
 
-Users' primitives are written out through their recipes. Column and class names appear only inside
+Users' primitives are written out through their routines. Column and class names appear only inside
 string literals, with every doubtful character escaped.
 """
 
@@ -14,7 +14,7 @@ from typing import Any
 from gp.formulas import cells
 from gp.formulas.encoding import Input, known_categories
 from gp.formulas.models import Model
-from gp.formulas.recipes import schedule
+from gp.formulas.routines import schedule
 from gp.tables.numerals import EMPTY_LABELS, EMPTY_NUMBERS
 
 _SIGNS = {sign: f"{{0}} {sign} {{1}}" for sign in ("+", "-", "*", "/", "<", "<=")} | {
@@ -128,20 +128,20 @@ def _statements(
     A variable is used again once its value is spent, as in Python each holds a whole column.
     """
     statements, results, free, count = [], [], list[str](), 0
-    for recipe in model.recipes_to_export():
+    for routine in model.routines_to_export():
         names = list(inputs)
-        for step, spent in schedule(recipe):
+        for step, spent in schedule(routine):
             if not step.operands:
                 names.append(_constant(step.value, spellings))
                 continue
             value = spellings[step.operation].format(*[names[k] for k in step.operands])
-            free += [names[k] for k in spent if recipe.steps[k - recipe.arity].operands]
+            free += [names[k] for k in spent if routine.steps[k - routine.arity].operands]
             if not free:
                 free.append(f"t{count}")
                 count += 1
             names.append(free.pop())
             statements.append((names[-1], value))
-        results.append(names[recipe.result])
+        results.append(names[routine.result])
     return statements, results, count
 
 

@@ -12,7 +12,7 @@ from gp.fitness.rows import Data
 from gp.formulas.front import Candidate, Finisher
 from gp.formulas.gaps import Columns, Gaps
 from gp.formulas.records import Record
-from gp.formulas.views import Workshop
+from gp.formulas.views import Dataset
 from gp.programs.program import Program
 
 SEARCH_ROWS, VALIDATION_ROWS, POLISH_ROWS = 2000, 10_000, 20_000
@@ -41,10 +41,10 @@ def divided(data: Data) -> tuple[Data, Data | None]:
 @dataclasses.dataclass
 class Finishing:
     gaps: Gaps
-    shop_for: Callable[[Data], Workshop]
+    dataset_of: Callable[[Data], Dataset]
     kind: type[Finisher]
     hurry: Callable[[], bool]
-    shops: dict[Columns, Workshop] = dataclasses.field(default_factory=dict)  # to polish in
+    shops: dict[Columns, Dataset] = dataclasses.field(default_factory=dict)  # to polish in
 
     def front(self, records: Sequence[Record], needed: Columns) -> list[Formula]:
         """The chosen formula, and then the others."""
@@ -58,8 +58,10 @@ class Finishing:
             )
         front = finisher.front(candidates, chosen)
         programs |= {other: self._polished(finisher, other, urgent=False) for other in front[1:]}
-        shop, judge = finisher.search, finisher.checking or finisher.search
-        ratio = shop.spread / judge.spread if np.ptp(judge.data.targets) else 1.0
+        dataset, validation_set = finisher.search, finisher.checking or finisher.search
+        ratio = (
+            dataset.spread / validation_set.spread if np.ptp(validation_set.data.targets) else 1.0
+        )
         return [Formula(programs[c], c.error * ratio * ratio, c.is_line) for c in front]
 
     def _variables(self, finisher: Finisher, allowed: Columns) -> list[Program]:
@@ -75,8 +77,8 @@ class Finishing:
         gaps, narrowings = self.gaps, 0
         while True:
             sample, held = divided(gaps.rows(columns))
-            checking = None if held is None else self.shop_for(held)
-            finisher = self.kind(self.shop_for(sample), checking, self.hurry)
+            checking = None if held is None else self.dataset_of(held)
+            finisher = self.kind(self.dataset_of(sample), checking, self.hurry)
             candidates = finisher.candidates(records, self._variables(finisher, columns))
             reads = {c: columns | gaps.used_by(c.program, *c.terms) for c in candidates}
             best = finisher.choose([c for c in candidates if gaps.leave_enough(reads[c])])
@@ -89,7 +91,7 @@ class Finishing:
         gaps = self.gaps
         columns = gaps.used_by(candidate.program, *candidate.terms)
         if columns not in self.shops:
-            self.shops[columns] = self.shop_for(gaps.rows(columns, POLISH_ROWS))
+            self.shops[columns] = self.dataset_of(gaps.rows(columns, POLISH_ROWS))
         program = finisher.polished(candidate, self.shops[columns], urgent)
         kept = gaps.used_by(program)
         if kept == columns:

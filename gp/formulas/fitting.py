@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from gp.breeding.settings import Termination
 from gp.engine.evolution import Row
 from gp.engine.experiments import Experiment, make_experiment
-from gp.evaluation.lowering import Cookbook, Unsupported
+from gp.evaluation.lowering import Routines, Unsupported
 from gp.evaluation.vectorised import Vectorised
 from gp.fitness.constants import exponent_of
 from gp.fitness.rows import Data
@@ -26,7 +26,7 @@ from gp.formulas.gaps import Columns, Gaps
 from gp.formulas.records import Record
 from gp.formulas.screening import needed_columns
 from gp.formulas.search import FormulaSearch
-from gp.formulas.views import Workshop, input_box
+from gp.formulas.views import Dataset, input_box
 from gp.programs import declarations
 from gp.programs.graph import Graph
 from gp.programs.program import NUMBER, Primitive
@@ -144,14 +144,16 @@ class _Deadline:
         return self.missed
 
 
-def _load_kernels(shop: Workshop, host: Host) -> float:
+def _load_kernels(dataset: Dataset, host: Host) -> float:
     """Gives the seconds that it took, which don't count against the limit."""
     began = time.perf_counter()
     notice = threading.Timer(3, host.notice, ["compiling the kernel; this happens only once"])
     notice.start()
     try:
-        shop.tuner.values(shop.variables[:1])
-        Vectorised(shop.tuner.cookbook, Graph(), shop.data.inputs).values(shop.variables[:1])
+        dataset.tuner.values(dataset.variables[:1])
+        Vectorised(dataset.tuner.routines, Graph(), dataset.data.inputs).values(
+            dataset.variables[:1]
+        )
     finally:
         notice.cancel()
     return time.perf_counter() - began
@@ -190,15 +192,15 @@ def fit_formula(
     search = FormulaSearch(sample, box, effort.loss, whole.hexdigest())
     experiment = _experiment(names, functions, search, effort)
     try:
-        cookbook = Cookbook(experiment.primitives, experiment.callables, NUMBER)
+        routines = Routines(experiment.primitives, experiment.callables, NUMBER)
     except Unsupported as refusal:
         message = f"functions must be pure and numeric, but {refusal.reason}"
         raise SchemeError("fit", message, place=refusal.place) from None
 
-    def shop_for(part: Data) -> Workshop:
-        return Workshop(cookbook, part, box, effort.loss)
+    def dataset_of(part: Data) -> Dataset:
+        return Dataset(routines, part, box, effort.loss)
 
-    began += _load_kernels(shop_for(sample), host)
+    began += _load_kernels(dataset_of(sample), host)
     deadline, searching = _Deadline(math.inf), None
     if seconds:
         reserve = _time_to_finish(seconds, len(data.targets), len(names))
@@ -212,7 +214,7 @@ def fit_formula(
         deadline.moment = min(deadline.moment, ended + SECONDS_AFTER_INTERRUPT)
     memories = filter(None, result.state.memories) if result else ()
     records = [Record(*record) for memory in memories for record in memory["records"]]
-    finishing = Finishing(gaps, shop_for, finisher, deadline)
+    finishing = Finishing(gaps, dataset_of, finisher, deadline)
     try:
         front = finishing.front(records, needed)
     except KeyboardInterrupt:

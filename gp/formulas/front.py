@@ -17,7 +17,7 @@ from gp.formulas.records import Record, pareto
 from gp.formulas.simplify import Inexpressible
 from gp.formulas.snapping import snapped
 from gp.formulas.sums import LARGEST_FORMULA
-from gp.formulas.views import PRODUCT, SUM, View, Workshop
+from gp.formulas.views import PRODUCT, SUM, Dataset, View
 from gp.programs.program import Program
 from sexpr.syntax.reader import read
 
@@ -48,29 +48,29 @@ class Candidate:
 
 def _significant(view: View, terms: list[Program]) -> tuple[list[Program], Projection]:
     """Without the standing terms that add nothing."""
-    columns = view.shop.tuner.values(terms)
+    columns = view.dataset.tuner.values(terms)
     while True:
         fit = Projection(columns, view.targets, view.roots)
         at = int(fit.worth.argmin()) if terms else 0
-        if not terms or fit.worth[at] > (fit.error + view.shop.floor) * 6 / len(view.targets):
+        if not terms or fit.worth[at] > (fit.error + view.dataset.floor) * 6 / len(view.targets):
             return terms, fit
         terms, columns = terms[:at] + terms[at + 1 :], np.delete(columns, at, axis=0)
 
 
-def straight_line(shop: Workshop, variables: list[Program], hurry: Callable[[], bool]) -> Program:
-    targets = shop.data.targets
-    inputs = shop.data.inputs[[shop.tuner.columns[variable.value] for variable in variables]]
+def straight_line(dataset: Dataset, variables: list[Program], hurry: Callable[[], bool]) -> Program:
+    targets = dataset.data.targets
+    inputs = dataset.data.inputs[[dataset.tuner.columns[variable.value] for variable in variables]]
     # In units that bring each column near 1, where nothing overflows.
     exponents, unit = (
         np.array([exponent_of(column) for column in inputs], int),
         exponent_of(targets),
     )
     inputs, targets = np.ldexp(inputs, -exponents[:, None], out=inputs), np.ldexp(targets, -unit)
-    means, level = inputs @ shop.shares, targets @ shop.shares
+    means, level = inputs @ dataset.shares, targets @ dataset.shares
     inputs -= means[:, None]
     scales = np.abs(inputs).max(axis=1, initial=0)
     scales[np.ptp(inputs, axis=1) == 0] = np.inf
-    roots = np.sqrt(shop.shares)
+    roots = np.sqrt(dataset.shares)
     inputs /= scales[:, None]
     inputs *= roots
     scaled = least_squares(inputs.T, (targets - level) * roots, 1e-10) / scales
@@ -79,10 +79,10 @@ def straight_line(shop: Workshop, variables: list[Program], hurry: Callable[[], 
     scaled[lost] = slopes[lost] = 0.0
     intercept = float(np.ldexp(level - scaled @ means, unit))
     if not math.isfinite(intercept):
-        return shop.kit.program(float(np.ldexp(level, unit)))
-    line = shop.total(variables, slopes.tolist(), intercept)
-    if shop.absolute:
-        return shop.tuner.tune(line, iterations=30, hurry=shop.if_slow(line, hurry))
+        return dataset.builder.program(float(np.ldexp(level, unit)))
+    line = dataset.total(variables, slopes.tolist(), intercept)
+    if dataset.absolute:
+        return dataset.tuner.tune(line, iterations=30, hurry=dataset.if_slow(line, hurry))
     return line
 
 
@@ -90,7 +90,7 @@ class Finisher:
     """`search` has the rows that the search saw, and `checking` the validation rows."""
 
     def __init__(
-        self, search: Workshop, checking: Workshop | None, hurry: Callable[[], bool]
+        self, search: Dataset, checking: Dataset | None, hurry: Callable[[], bool]
     ) -> None:
         self.search = search
         self.checking = checking
@@ -102,32 +102,32 @@ class Finisher:
         """A formula's values, as predictions of the target."""
         return values
 
-    def fitted(self, program: Program, terms: list[Program], shop: Workshop) -> Program:
+    def fitted(self, program: Program, terms: list[Program], dataset: Dataset) -> Program:
         """A sum of `terms`, fitted by least squares, as it should be under the loss."""
         return program
 
     def _formulas(self, record: Record) -> Iterator[tuple[Program, list[Program]]]:
-        shop, view = self.search, self.search.views[record.view]
-        own = [shop.primitives.parse(read(text)) for text in record.terms]
+        dataset, view = self.search, self.search.views[record.view]
+        own = [dataset.primitives.parse(read(text)) for text in record.terms]
         terms, fit = _significant(view, [*view.standing, *own])
         sizes = set()
         for tolerance in (
             (0.13, 0.01, 1e-6) if view.name == PRODUCT and fit.sound else (0.0,) * fit.sound
         ):
             try:
-                program = shop.simplified(view.formula(terms, fit, tolerance))
+                program = dataset.simplified(view.formula(terms, fit, tolerance))
             except Inexpressible:
                 continue
             if program.size not in sizes and program.size <= LARGEST_FORMULA and is_finite(program):
                 sizes.add(program.size)
-                raw = view.name == SUM and not shop.absolute
+                raw = view.name == SUM and not dataset.absolute
                 yield (
-                    program if raw else self._refitted(program, shop, 6),
+                    program if raw else self._refitted(program, dataset, 6),
                     terms * (view.name == SUM),
                 )
 
-    def _refitted(self, program: Program, shop: Workshop, iterations: int) -> Program:
-        tuned = shop.tuner.tune(program, iterations=iterations)
+    def _refitted(self, program: Program, dataset: Dataset, iterations: int) -> Program:
+        tuned = dataset.tuner.tune(program, iterations=iterations)
         return self._unless_spoilt(tuned, program)
 
     def _unless_spoilt(self, changed: Program, program: Program) -> Program:
@@ -140,18 +140,20 @@ class Finisher:
     def _candidate(
         self, program: Program, terms: list[Program], is_line: bool = False
     ) -> Candidate:
-        shop, judge = self.search, self.checking or self.search
-        program = self.fitted(program, terms, shop)
-        tape = judge.tuner.tape([program])
-        values, slopes = judge.tuner.evaluate(tape, tape.start, slopes=self.checking is None)
-        gaps = np.abs(self.response(values[0]) - judge.data.targets) / shop.spread
+        dataset, validation_set = self.search, self.checking or self.search
+        program = self.fitted(program, terms, dataset)
+        tape = validation_set.tuner.tape([program])
+        values, slopes = validation_set.tuner.evaluate(
+            tape, tape.start, slopes=self.checking is None
+        )
+        gaps = np.abs(self.response(values[0]) - validation_set.data.targets) / dataset.spread
         if self.checking is None and np.isfinite(slopes).all():
-            slopes = slopes * np.sqrt(judge.shares)
+            slopes = slopes * np.sqrt(validation_set.shares)
             slopes /= np.linalg.norm(slopes, axis=1, keepdims=True) + 1e-300
             leverage = np.einsum("ij,ji->j", slopes, pseudo_inverse(slopes, 1e-10))
-            gaps = (gaps + math.sqrt(shop.floor)) / np.maximum(1 - leverage, 1e-12)
-        losses = np.fmin(gaps if shop.absolute else gaps * gaps, 1e100)
-        fitted = shop.error(self.response(shop.tuner.values([program])[0]))
+            gaps = (gaps + math.sqrt(dataset.floor)) / np.maximum(1 - leverage, 1e-12)
+        losses = np.fmin(gaps if dataset.absolute else gaps * gaps, 1e100)
+        fitted = dataset.error(self.response(dataset.tuner.values([program])[0]))
         return Candidate(program, terms, fitted, losses, float(losses @ self.shares), is_line)
 
     def line(self, variables: list[Program]) -> Candidate:
@@ -160,11 +162,14 @@ class Finisher:
 
     def candidates(self, records: Sequence[Record], variables: list[Program]) -> list[Candidate]:
         """First the straight line in `variables`, and then a constant."""
-        shop = self.search
+        dataset = self.search
         found = [
             self.line(variables),
             self._candidate(
-                self._refitted(shop.kit.program(shop.data.targets @ shop.shares), shop, 12), []
+                self._refitted(
+                    dataset.builder.program(dataset.data.targets @ dataset.shares), dataset, 12
+                ),
+                [],
             ),
         ]
         best_first, least = sorted(pareto(records), key=lambda record: record.error), math.inf
@@ -246,15 +251,15 @@ class Finisher:
             ]
         return list(dict.fromkeys([chosen, candidates[0], *kept]))
 
-    def polished(self, candidate: Candidate, shop: Workshop, urgent: bool) -> Program:
-        """With its constants fitted to the rows of `shop`, and then made plain."""
+    def polished(self, candidate: Candidate, dataset: Dataset, urgent: bool) -> Program:
+        """With its constants fitted to the rows of `dataset`, and then made plain."""
         program = candidate.program
         if candidate.is_line:
-            program = straight_line(shop, candidate.terms, self.hurry)
+            program = straight_line(dataset, candidate.terms, self.hurry)
         elif urgent or not self.hurry():
-            program = self._refitted(program, shop, 20 if candidate.fitted < 1e-6 else 4)
+            program = self._refitted(program, dataset, 20 if candidate.fitted < 1e-6 else 4)
         if (self.hurry() and not urgent) or program.size > 4 * LARGEST_FORMULA:
             return program
         baseline = (candidate.is_line or program.size == 1) and candidate.fitted > 1e-9
-        plain = snapped(program, shop, (lambda: True) if baseline else self.hurry)
+        plain = snapped(program, dataset, (lambda: True) if baseline else self.hurry)
         return self._unless_spoilt(plain, program)

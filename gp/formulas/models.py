@@ -17,11 +17,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gp.evaluation.arrays import ARRAYS
-from gp.evaluation.lowering import Recipe, Unsupported
+from gp.evaluation.lowering import Routine, Unsupported
 from gp.files import write_atomically
 from gp.fitness.rows import Floats
 from gp.formulas.encoding import Input
-from gp.formulas.recipes import compute, expand, recipe_for, unbound_name
+from gp.formulas.routines import compute, expand, routine_for, unbound_name
 from gp.programs.program import DEEPEST_PROGRAM, loose
 from sexpr.builtins.purity import sandbox_environment
 from sexpr.compile.evaluator import evaluate, evaluate_all, procedure_for
@@ -119,28 +119,28 @@ class Model(Opaque):
         return [position for position, name in enumerate(self.variables) if name in names]
 
     @cached_property
-    def recipes(self) -> list[Recipe] | Unsupported:
+    def routines(self) -> list[Routine] | Unsupported:
         """One for each formula, or else why the model must be run as Scheme, row by row."""
         try:
             return [
-                recipe_for(self.variables, formula, self.environment, self.place)
+                routine_for(self.variables, formula, self.environment, self.place)
                 for formula in self.stages[0]
             ]
         except Unsupported as refusal:
             return refusal.with_traceback(None)
 
-    def recipes_to_export(self) -> list[Recipe]:
-        if isinstance(self.recipes, Unsupported):
-            message = f"this model can't be translated: {self.recipes.reason}"
-            raise SchemeError("export", message, place=self.recipes.place or self.place)
-        return self.recipes
+    def routines_to_export(self) -> list[Routine]:
+        if isinstance(self.routines, Unsupported):
+            message = f"this model can't be translated: {self.routines.reason}"
+            raise SchemeError("export", message, place=self.routines.place or self.place)
+        return self.routines
 
     def checked(self) -> Model:
         """The model itself, unless its program is malformed or leads to an unbound name."""
         code = expand(self.variables, self.program, self.environment, self.place)
         error = unbound_name(code, within_primitives=True)
-        # Recipes show that no row gets there, as in (when debugging (display x)), which fit accepts.
-        if error and isinstance(self.recipes, Unsupported):
+        # Routines show that no row gets there, as in (when debugging (display x)), which fit accepts.
+        if error and isinstance(self.routines, Unsupported):
             raise error
         return self
 
@@ -163,17 +163,17 @@ class Model(Opaque):
         """A row for each formula, with NaN at the gaps. `columns` has one for each input."""
         count, gaps = columns.shape[1], self.gaps(columns)
         result = np.empty((len(self.stages[0]), count))
-        if isinstance(self.recipes, Unsupported):
+        if isinstance(self.routines, Unsupported):
             cases = columns.T[~gaps].tolist()
             for row, formula in zip(result, self.stages[0], strict=True):
                 procedure = self.procedure(formula)
                 row[~gaps] = [self._as_float(invoke(procedure, *case)) for case in cases]
         else:
             with np.errstate(all="ignore"):
-                for row, recipe in zip(result, self.recipes, strict=True):
+                for row, routine in zip(result, self.routines, strict=True):
                     for start in range(0, count, CHUNK):
                         chunk = list(columns[:, start : start + CHUNK])
-                        row[start : start + CHUNK] = compute(recipe, ARRAYS, chunk)
+                        row[start : start + CHUNK] = compute(routine, ARRAYS, chunk)
         result[:, gaps] = np.nan
         return result
 

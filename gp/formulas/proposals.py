@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from gp.formulas.views import Workshop
+from gp.formulas.views import Dataset
 from gp.programs.program import NUMBER, Program, call, graft, nodes, path_to
 
 T = TypeVar("T")
@@ -17,17 +17,21 @@ MOST_PAIRS = 300
 
 
 class Proposals:
-    def __init__(self, shop: Workshop, random: Random) -> None:
-        self.shop = shop
+    def __init__(self, dataset: Dataset, random: Random) -> None:
+        self.dataset = dataset
         self.random = random
-        offered = shop.primitives.functions[NUMBER]
+        offered = dataset.primitives.functions[NUMBER]
         self.unary = [op for op in offered if op.operands == (NUMBER,)]
         self.binary = [op for op in offered if op.operands == (NUMBER, NUMBER)]
-        self.scaling = [shop.kit.ops[name] for name in ("*", shop.kit.divide) if name in shop.kit]
+        self.scaling = [
+            dataset.builder.ops[name]
+            for name in ("*", dataset.builder.divide)
+            if name in dataset.builder
+        ]
 
     def elementary(self) -> list[Program]:
         """Each variable, each function of one, and functions of two, as many as are affordable."""
-        variables, one = self.shop.variables, self.shop.kit.program(1.0)
+        variables, one = self.dataset.variables, self.dataset.builder.program(1.0)
         pairs = itertools.permutations([*variables[:25], one], 2)
         singles = [call(op, (x,)) for x in variables for op in self.unary]
         doubles = [call(op, pair) for pair in pairs for op in self.binary]
@@ -39,9 +43,9 @@ class Proposals:
     def _range(self, program: Program) -> tuple[float, float, float]:
         """A typical value, and rough ends."""
         if program.op.kind == "variable":
-            column = self.shop.data.inputs[self.shop.tuner.columns[program.value]]
+            column = self.dataset.data.inputs[self.dataset.tuner.columns[program.value]]
         else:
-            column = self.shop.tuner.values([program])[0]
+            column = self.dataset.tuner.values([program])[0]
         picks = column[:: len(column) // 40 + 1].tolist()
         return self.random.choice(picks), min(picks), max(picks)
 
@@ -50,7 +54,7 @@ class Proposals:
         typical, low, high = self._range(program)
         beyond = (high - low) * self.random.lognormvariate(-1, 1.2)
         offset = self.random.choice([typical, typical, low - beyond, low - beyond, high + beyond])
-        return self.shop.kit("+", program, -offset if np.isfinite(offset) else 1.0)
+        return self.dataset.builder("+", program, -offset if np.isfinite(offset) else 1.0)
 
     def stretched(self, program: Program) -> Program:
         """Scaled so that it varies by a few units."""
@@ -58,14 +62,14 @@ class Proposals:
         factor = (
             self.random.lognormvariate(1, 0.8) * self.random.choice([-1, 1]) / (high - low or 1)
         )
-        return self.shop.kit("*", factor if np.isfinite(factor) else 1.0, program)
+        return self.dataset.builder("*", factor if np.isfinite(factor) else 1.0, program)
 
     def atom(self) -> Program:
         random = self.random
-        program, dart = random.choice(self.shop.variables), random.random()
+        program, dart = random.choice(self.dataset.variables), random.random()
         if dart < 0.15 and self.binary:
             program = call(
-                random.choice(self.binary), (program, random.choice(self.shop.variables))
+                random.choice(self.binary), (program, random.choice(self.dataset.variables))
             )
         if dart < 0.05 or dart > 0.75:
             return self.wrapped(program)
@@ -100,18 +104,20 @@ class Proposals:
         if dart < 0.8:
             return graft(path, self.shifted(part))
         if dart < 0.88:
-            return graft(path, self.shop.kit("*", random.lognormvariate(0, 0.5), part))
+            return graft(path, self.dataset.builder("*", random.lognormvariate(0, 0.5), part))
         other, (_, low, high) = self.stretched(self.atom()), self._range(part)
         if type(other.args[0].value) is float and np.isfinite(high - low):
-            other = self.shop.kit("*", other.args[0].value * (high - low) / 15, other.args[1])
-        return graft(path, self.shop.kit("+", part, other))
+            other = self.dataset.builder(
+                "*", other.args[0].value * (high - low) / 15, other.args[1]
+            )
+        return graft(path, self.dataset.builder("+", part, other))
 
     def monomial(self) -> Program:
         """A product of small powers of a few variables."""
-        random, kit, variables = self.random, self.shop.kit, self.shop.variables
+        random, builder, variables = self.random, self.dataset.builder, self.dataset.variables
         factors = random.sample(variables, random.randint(1, min(len(variables), 4)))
         same = random.choice([0, 0, 1, 2])
-        result, *rest = [kit.power(x, same or random.choice([1, 1, 2])) for x in factors]
+        result, *rest = [builder.power(x, same or random.choice([1, 1, 2])) for x in factors]
         for factor in rest:
             result = call(self.scaling[-(random.random() < 0.2)], (result, factor))
         return result
@@ -122,7 +128,7 @@ class Proposals:
             dict.fromkeys(node.value for node in nodes(program) if node.op.kind == "variable")
         )
         changed = self.some(used, self.random.randint(1, 2))
-        others = {name: self.random.choice(self.shop.variables) for name in changed}
+        others = {name: self.random.choice(self.dataset.variables) for name in changed}
 
         def rebuild(node: Program) -> Program:
             if node.args:
@@ -133,7 +139,7 @@ class Proposals:
 
     def lawlike(self, terms: Sequence[Program]) -> Program:
         """Like `near`, but with no constants to fit."""
-        random, dart, kit = self.random, self.random.random(), self.shop.kit
+        random, dart, builder = self.random, self.random.random(), self.dataset.builder
         if not terms or dart < 0.3:
             single = self.monomial()
             return single if random.random() < 0.6 else self._beside(single, self.echo(single))
@@ -146,17 +152,17 @@ class Proposals:
             return graft(path, self._beside(part, self.echo(model)))
         if dart < 0.75:
             return graft(
-                path, self._beside(part, self.monomial() if dart < 0.71 else kit.program(1.0))
+                path, self._beside(part, self.monomial() if dart < 0.71 else builder.program(1.0))
             )
         if dart < 0.82 and self.unary:
             return graft(path, call(random.choice(self.unary), (part,)))
         return graft(
-            path, call(random.choice(self.scaling), (part, random.choice(self.shop.variables)))
+            path, call(random.choice(self.scaling), (part, random.choice(self.dataset.variables)))
         )
 
     def _beside(self, a: Program, b: Program) -> Program:
-        return self.shop.kit(
-            "-" if "-" in self.shop.kit and self.random.random() < 0.35 else "+", a, b
+        return self.dataset.builder(
+            "-" if "-" in self.dataset.builder and self.random.random() < 0.35 else "+", a, b
         )
 
     def joined(self, a: Program, b: Program, additive: bool = False) -> Program:

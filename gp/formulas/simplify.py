@@ -31,7 +31,7 @@ class Inexpressible(Exception):
     """The primitives on offer can't say this."""
 
 
-class Kit:
+class Builder:
     """Builds programs from those built-in primitives that a set offers, whatever their names."""
 
     def __init__(self, primitives: PrimitiveSet, extra: tuple[Primitive, ...] = ()) -> None:
@@ -67,21 +67,23 @@ class Kit:
 
 
 def simplify(
-    program: Program, kit: Kit, bounds: Callable[[Program], Interval] | None = None
+    program: Program, builder: Builder, bounds: Callable[[Program], Interval] | None = None
 ) -> Program:
     """An equal program that is no larger. With `bounds`, equal wherever they hold."""
     options = []
     for factoring in (False, True):
-        simplifier = _Simplifier(kit, bounds or (lambda _: POLE), factoring)
+        simplifier = _Simplifier(builder, bounds or (lambda _: POLE), factoring)
         with suppress(Inexpressible, OverflowError, ZeroDivisionError):
             options.append(simplifier.tidy(simplifier.sum(program)))
     return min([*options, program], key=lambda option: option.size)
 
 
 class _Simplifier:
-    def __init__(self, kit: Kit, bounds: Callable[[Program], Interval], factoring: bool) -> None:
+    def __init__(
+        self, builder: Builder, bounds: Callable[[Program], Interval], factoring: bool
+    ) -> None:
         self.factoring = factoring
-        self.kit = kit
+        self.builder = builder
         self.bounds = bounds
         self.graph = Graph()
         self.atoms: dict[int, Program] = {}
@@ -209,7 +211,7 @@ class _Simplifier:
         return product if result == {(): 1.0} else self.multiply(product, result)
 
     def product(self, product: Product, coefficient: float) -> Program:
-        kit = self.kit
+        builder = self.builder
         if not math.isfinite(coefficient):
             raise OverflowError
         above: list[Program] = []
@@ -223,11 +225,11 @@ class _Simplifier:
                 and len(factor.args) == 2
             ):
                 coefficient, factor = -coefficient, call(factor.op, factor.args[::-1])
-            above += [kit.power(factor, max(power, 1))] * (power >= 0)
-            below += [kit.power(factor, max(-power, 1))] * (power <= 0)
-        above[:0] = [kit.program(coefficient)] * (coefficient != 1)
-        top = self.chain(above) if above else kit.program(1.0)
-        return kit("%", top, self.chain(below)) if below else top
+            above += [builder.power(factor, max(power, 1))] * (power >= 0)
+            below += [builder.power(factor, max(-power, 1))] * (power <= 0)
+        above[:0] = [builder.program(coefficient)] * (coefficient != 1)
+        top = self.chain(above) if above else builder.program(1.0)
+        return builder("%", top, self.chain(below)) if below else top
 
     def chain(self, factors: list[Program]) -> Program:
         roots = [factor for factor in factors if built_in_name(factor.op) == "safe-sqrt"]
@@ -236,22 +238,22 @@ class _Simplifier:
             factors = [*[factor for factor in factors if factor not in roots], merged]
         result = factors[0]
         for factor in factors[1:]:
-            result = self.kit("*", result, factor)
+            result = self.builder("*", result, factor)
         return result
 
     def build(self, terms: Sum) -> Program:
         """A positive term goes first, so that no -1 is needed, and the constant last."""
         ordered = sorted(terms.items(), key=lambda term: not term[0])
         if not ordered:
-            return self.kit.program(0.0)
+            return self.builder.program(0.0)
         lead = next((at for at, (_, coefficient) in enumerate(ordered) if coefficient > 0), 0)
         if ordered[0][1] != -1:
             lead = lead if ordered[lead][0] else 0
         result = self.product(*ordered.pop(lead))
         for product, coefficient in ordered:
-            minus = coefficient < 0 and "-" in self.kit
+            minus = coefficient < 0 and "-" in self.builder
             term = self.product(product, -coefficient if minus else coefficient)
-            result = self.kit("-" if minus else "+", result, term)
+            result = self.builder("-" if minus else "+", result, term)
         return result
 
 

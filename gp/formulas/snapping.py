@@ -10,7 +10,7 @@ import numpy as np
 from gp.fitness import linear
 from gp.fitness.constants import Tape, with_constants
 from gp.fitness.rows import Floats
-from gp.formulas.views import Workshop
+from gp.formulas.views import Dataset
 from gp.programs.program import Program
 
 SIMPLE_ALLOWANCE = 3.0  # rows' worth of error that one simple value may cost
@@ -38,20 +38,22 @@ def _simple_values(value: float, doubt: float) -> Iterator[float]:
 
 
 class _Snapper:
-    def __init__(self, shop: Workshop, tape: Tape) -> None:
-        self.shop = shop
+    def __init__(self, dataset: Dataset, tape: Tape) -> None:
+        self.dataset = dataset
         self.tape = tape
         self.constants = tape.start
         self.free = list(range(len(tape.start)))
         self.error = self.error_of(tape.start)
-        self.row = (self.error + 100 * shop.floor) / max(shop.tuner.rows - len(self.free), 1)
+        self.row = (self.error + 100 * dataset.floor) / max(dataset.tuner.rows - len(self.free), 1)
 
     def error_of(self, constants: Floats) -> float:
-        return self.shop.error(self.shop.tuner.evaluate(self.tape, constants, slopes=False)[0][0])
+        return self.dataset.error(
+            self.dataset.tuner.evaluate(self.tape, constants, slopes=False)[0][0]
+        )
 
     def covariance(self) -> Floats:
         """Of the free constants, per unit of added error."""
-        tuner = self.shop.tuner
+        tuner = self.dataset.tuner
         slopes = np.nan_to_num(
             tuner.evaluate(self.tape, self.constants)[1][self.free] * tuner.roots
         )
@@ -99,7 +101,7 @@ class _Snapper:
             at, value, start = found
             tried.add((self.free[at], value))
             rest = self.free[:at] + self.free[at + 1 :]
-            trial = self.shop.tuner.fit(self.tape, start, 8, rest)
+            trial = self.dataset.tuner.fit(self.tape, start, 8, rest)
             if (error := self.error_of(trial)) <= self.error + SIMPLE_ALLOWANCE * self.row:
                 self.constants, self.error, self.free = trial, error, rest
 
@@ -121,10 +123,10 @@ class _Snapper:
             self.constants = kept
 
 
-def snapped(program: Program, shop: Workshop, hurry: Callable[[], bool] = bool) -> Program:
+def snapped(program: Program, dataset: Dataset, hurry: Callable[[], bool] = bool) -> Program:
     """`program`, whose constants have been fitted, with plainer ones that fit about as well."""
     for stage in ("snap", "shorten"):
-        snapper = _Snapper(shop, shop.tuner.tape([program]))
+        snapper = _Snapper(dataset, dataset.tuner.tape([program]))
         if not math.isfinite(snapper.error):
             break
         if stage == "snap":
@@ -133,8 +135,8 @@ def snapped(program: Program, shop: Workshop, hurry: Callable[[], bool] = bool) 
             plain = {*_plain(snapper.constants)}
             snapper.free = [index for index in snapper.free if index not in plain]
             snapper.shorten()
-        [program] = with_constants([program], snapper.constants, shop.primitives)
-        program = shop.simplified(program) if stage == "snap" else program
+        [program] = with_constants([program], snapper.constants, dataset.primitives)
+        program = dataset.simplified(program) if stage == "snap" else program
     return program
 
 

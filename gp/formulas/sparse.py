@@ -34,7 +34,7 @@ def _orthogonalised(rows: Floats, others: Floats) -> Floats:
 def best_pair(base: Sum, terms: Sequence[Program]) -> list[Program]:
     """The two of `terms` that together add most to `base`, for their size."""
     rows = _orthogonalised(
-        base.rules.view.shop.tuner.values(terms) * base.rules.roots, base.fit.spanning()
+        base.rules.view.dataset.tuner.values(terms) * base.rules.roots, base.fit.spanning()
     )
     along, between = rows @ base.fit.residuals, rows @ rows.T
     gains = (along**2 + along[:, None] ** 2 - 2 * between * np.outer(along, along)) / (
@@ -54,8 +54,8 @@ def exact_polynomial(base: Sum, proposals: Proposals) -> list[Program]:
     true terms are among them, and all the others have coefficients of zero.
     """
     view, random = base.rules.view, proposals.random
-    shop, kit = view.shop, view.shop.kit
-    variables = shop.variables[:20]
+    dataset, builder = view.dataset, view.dataset.builder
+    variables = dataset.variables[:20]
     atoms = [*variables, *[call(op, (x,)) for x in variables for op in proposals.unary]]
     count = len(variables)
     degree = max(d for d in range(1, 9) if d == 1 or math.comb(count + d, d) <= SYSTEMATIC)
@@ -68,11 +68,12 @@ def exact_polynomial(base: Sum, proposals: Proposals) -> list[Program]:
         factors = [random.randrange(count) for _ in range(random.randint(0, 4))]
         factors += [random.randrange(len(atoms)) for _ in range(random.choice([0, 1, 1, 2]))]
         factors += [
-            ~random.randrange(count) for _ in range(random.randrange(3) * (kit.divide in kit))
+            ~random.randrange(count)
+            for _ in range(random.randrange(3) * (builder.divide in builder))
         ]
         products.append(tuple(sorted(factors, reverse=True)))
     products = sorted(dict.fromkeys(filter(None, products)), key=len)
-    values = shop.tuner.values(atoms)[:, :ROWS]
+    values = dataset.tuner.values(atoms)[:, :ROWS]
     values = np.vstack([values, np.ones(values.shape[1]), 1 / values[::-1]])
     width = len(products[-1])
     columns = values[[[*p, *[len(atoms)] * (width - len(p))] for p in products]].prod(axis=1)
@@ -100,12 +101,12 @@ def exact_polynomial(base: Sum, proposals: Proposals) -> list[Program]:
     shares = np.abs(least_squares(rows[chosen].T, targets))
     terms = []
     for at in np.array(chosen)[shares > 1e-6 * shares.max()].tolist():
-        term = kit.program(1.0)
+        term = builder.program(1.0)
         for factor in products[at]:
             term = (
-                kit("*", term, atoms[factor])
+                builder("*", term, atoms[factor])
                 if factor >= 0
-                else kit(kit.divide, term, atoms[~factor])
+                else builder(builder.divide, term, atoms[~factor])
             )
-        terms.append(shop.simplified(term))
+        terms.append(dataset.simplified(term))
     return terms

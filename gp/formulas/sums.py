@@ -40,12 +40,12 @@ class Sum:
         self.first = len(view.standing)
         self.terms = list(terms)
         self.everything = [*view.standing, *terms]
-        self.columns = view.shop.tuner.values(self.everything) if columns is None else columns
+        self.columns = view.dataset.tuner.values(self.everything) if columns is None else columns
         self.fit = Projection(self.columns, view.targets, rules.roots)
         self.size = 1 + sum(map(cost, terms))
         self.room = LARGEST_FORMULA - 3 * self.first
         self.rows = rows = len(view.targets)
-        self.floor = view.shop.slack
+        self.floor = view.dataset.slack
         self.merit = self.measure(self.fit.left_out_error, self.size)
         if rows < 60:  # few rows are easily fitted by luck, so every constant is counted
             spare = (
@@ -61,12 +61,12 @@ class Sum:
 
     @property
     def exact(self) -> bool:
-        return self.fit.sound and self.fit.error < 1e4 * self.rules.view.shop.floor
+        return self.fit.sound and self.fit.error < 1e4 * self.rules.view.dataset.floor
 
     def changed(self, position: int, term: Program | None, column: Floats | None = None) -> Sum:
         """With `term` at `position`: past the end to add it, or None to drop the one there."""
         new = [] if term is None else [term]
-        column = self.rules.view.shop.tuner.values(new) if column is None else column[None, :]
+        column = self.rules.view.dataset.tuner.values(new) if column is None else column[None, :]
         at = self.first + position
         columns = np.vstack([self.columns[:at], column, self.columns[at + 1 :]])
         return Sum(self.rules, [*self.terms[:position], *new, *self.terms[position + 1 :]], columns)
@@ -112,14 +112,14 @@ class Sum:
 
     def tuned(self, iterations: int) -> Sum:
         """With all the constants inside its terms fitted together."""
-        shop = self.rules.view.shop
+        dataset = self.rules.view.dataset
         moving = [at for at, term in enumerate(self.terms) if any(map(is_adjustable, nodes(term)))]
         if not moving:
             return self
         still = np.delete(self.columns, [self.first + at for at in moving], axis=0)
         others = Projection(still, self.rules.view.targets, self.rules.roots)
         chosen = [self.terms[at] for at in moving]
-        tuned = shop.tuner.tune_terms(
+        tuned = dataset.tuner.tune_terms(
             chosen, others.spanning(), others.targets, self.rules.roots, iterations
         )
         terms = list(self.terms)
@@ -130,5 +130,5 @@ class Sum:
     def tuned_candidate(self, term: Program, position: int, iterations: int) -> Program:
         """`term` with its constants fitted for the place `position`."""
         others = self.fit.spanning(self.first + position if position < len(self.terms) else None)
-        tuner = self.rules.view.shop.tuner
+        tuner = self.rules.view.dataset.tuner
         return tuner.tune_terms([term], others, self.fit.targets, self.rules.roots, iterations)[0]

@@ -13,7 +13,7 @@ from typing import Any
 
 import sympy
 
-from gp.evaluation.lowering import Recipe, Step
+from gp.evaluation.lowering import Routine, Step
 from gp.formulas.models import Model
 from sexpr.values.errors import SchemeError
 
@@ -80,9 +80,9 @@ def _constant(x: float) -> Any:
     return sympy.Float(x, next(n for n in (15, 16, 17) if float(f"{x:.{n}g}") == x))
 
 
-def _check(recipe: Recipe, protected: bool) -> None:
-    names, depths, sizes = [""] * recipe.arity, [0] * recipe.arity, [1] * recipe.arity
-    for name, operands, value in recipe.steps:
+def _check(routine: Routine, protected: bool) -> None:
+    names, depths, sizes = [""] * routine.arity, [0] * routine.arity, [1] * routine.arity
+    for name, operands, value in routine.steps:
         seeks_nan = name == "=" and operands[0] == operands[1] and depths[operands[0]] > 0
         if seeks_nan or not math.isfinite(value):
             raise _refusal("it has or tests for an infinity or a NaN, and SymPy computes exactly")
@@ -101,11 +101,11 @@ def _check(recipe: Recipe, protected: bool) -> None:
 
 
 class _Translation:
-    """Methods take a position in the recipe."""
+    """Methods take a position in the routine."""
 
-    def __init__(self, recipe: Recipe, symbols: Sequence[Any], protected: bool) -> None:
-        _check(recipe, protected)
-        self.steps = [Step("input", ())] * recipe.arity + list(recipe.steps)
+    def __init__(self, routine: Routine, symbols: Sequence[Any], protected: bool) -> None:
+        _check(routine, protected)
+        self.steps = [Step("input", ())] * routine.arity + list(routine.steps)
         self.symbols = symbols
         self.protected = protected
 
@@ -194,7 +194,7 @@ def to_sympy(model: Model, protected: bool = True, classes: Sequence[str] = ()) 
     zero divisors."""
     names = [e.column if e.category is None else e.variable.name for e in model.inputs]
     symbols, labels = [sympy.Symbol(name) for name in names], model.stages[1]
-    formulas = [(_Translation(r, symbols, protected), r.result) for r in model.recipes_to_export()]
+    formulas = [(_Translation(r, symbols, protected), r.result) for r in model.routines_to_export()]
     try:
         if not labels:
             [(translation, result)] = formulas

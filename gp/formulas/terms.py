@@ -19,7 +19,7 @@ from gp.formulas.records import Record, least_error, pareto
 from gp.formulas.roles import QUICK, SLOW, beginning
 from gp.formulas.sparse import best_pair, exact_polynomial
 from gp.formulas.sums import Rules, Sum, cost
-from gp.formulas.views import PRODUCT, SUM, Workshop
+from gp.formulas.views import PRODUCT, SUM, Dataset
 from gp.programs.graph import Graph
 from gp.programs.program import NUMBER, Program, call, nodes
 from sexpr.syntax.reader import read
@@ -45,26 +45,26 @@ class TermScorer(RowScorer):
         super().__init__(experiment, graph, data, tiny=0)
         assert self.calculator is not None
         self.exact = True
-        self.shop = Workshop(self.calculator.cookbook, data, box, loss)
+        self.dataset = Dataset(self.calculator.routines, data, box, loss)
         self.parsed: dict[str, Program] = {}
 
     def term(self, text: str) -> Program:
         if text not in self.parsed:
             if len(self.parsed) > 5000:
                 self.parsed.clear()
-            self.parsed[text] = self.shop.primitives.parse(read(text))
+            self.parsed[text] = self.dataset.primitives.parse(read(text))
         return self.parsed[text]
 
     def begin(self, island: int, random: Random) -> bool:
-        views = [name for name, view in self.shop.views.items() if view.usable]
+        views = [name for name, view in self.dataset.views.items() if view.usable]
         if self.memory is None:
             view = PRODUCT if island % 2 and PRODUCT in views else SUM
             role = [view, QUICK if island % 4 < 2 else SLOW]
             self.memory = beginning(role) | {"records": [], "solved": False, "views": views}
         memory = self.memory = dict(self.memory)
         self.slow = memory["role"][1] == SLOW
-        self.view = self.shop.views[memory["role"][0]]
-        self.proposals = Proposals(self.shop, random)
+        self.view = self.dataset.views[memory["role"][0]]
+        self.proposals = Proposals(self.dataset, random)
         self.adding = random.random() < ADDING and len(memory["terms"]) < memory["limit"]
         with np.errstate(all="ignore"):
             rows = len(self.view.targets)
@@ -76,12 +76,12 @@ class TermScorer(RowScorer):
                 charge = max(charge, rows * memory["thrift"] * max(1, -math.log10(error) - 3))
             rules = Rules(self.view, self.view.roots, charge, memory["limit"])
             self.model = Sum(rules, [self.term(text) for text in memory["terms"]])
-            for _ in range(3 * (self.shop.loss != "mse" and self.view.name == SUM)):
+            for _ in range(3 * (self.dataset.loss != "mse" and self.view.name == SUM)):
                 rules = rules._replace(roots=self._reweighted())
                 self.model = Sum(rules, self.model.terms, self.model.columns)
             if not self.model.fit.sound:
                 self.model = Sum(rules, [])
-        self.hopefuls: list[tuple[float, Program]] = []
+        self.candidates: list[tuple[float, Program]] = []
         return False
 
     def _reweighted(self) -> Floats:
@@ -90,9 +90,9 @@ class TermScorer(RowScorer):
         gaps = np.abs(
             self.view.fitted(model.everything, model.fit, model.columns) - self.data.targets
         )
-        if self.shop.absolute:
+        if self.dataset.absolute:
             roots = self.view.roots / np.sqrt(
-                np.maximum(gaps, 0.1 * np.median(gaps)) + 1e-12 * self.shop.spread
+                np.maximum(gaps, 0.1 * np.median(gaps)) + 1e-12 * self.dataset.spread
             )
         else:  # a row that is well on its own side of the boundary hardly counts
             roots = self.view.roots * np.clip(3 * gaps, 0.2, 1)
@@ -107,7 +107,7 @@ class TermScorer(RowScorer):
     def _appraise(self, programs: list[Program]) -> Floats:
         """Each candidate's change in merit, as selection is to see it. Notes the best for later."""
         model, values = self.model, self.vectorised.values(programs)
-        bounds = self.shop.ranges.shared_values(programs, self.graph)
+        bounds = self.dataset.ranges.shared_values(programs, self.graph)
         sizes = np.array([program.size for program in programs], float)
         forms = [(False, self._tame(bounds, values), values)]
         if self.view.name == PRODUCT:
@@ -123,8 +123,8 @@ class TermScorer(RowScorer):
             best[~sound] = np.inf
             for at in np.argsort(best, kind="stable")[:SHORTLIST].tolist():
                 if best[at] < np.inf:
-                    term = call(self.shop.logarithm, (programs[at],)) if factor else programs[at]
-                    self.hopefuls.append((float(best[at]), term))
+                    term = call(self.dataset.logarithm, (programs[at],)) if factor else programs[at]
+                    self.candidates.append((float(best[at]), term))
             result = np.minimum(
                 result, np.where(sound, changes[:, -1], np.inf) if self.adding else best
             )
@@ -141,7 +141,7 @@ class TermScorer(RowScorer):
         return Score(summary, summary)
 
     def _bare(self, term: Program) -> Program:
-        return term.args[0] if term.op is self.shop.logarithm else term
+        return term.args[0] if term.op is self.dataset.logarithm else term
 
     def improve(self, programs: list[Program], scores: list[Score], random: Random) -> int:
         memory, before = self.memory, self.model
@@ -169,7 +169,7 @@ class TermScorer(RowScorer):
         return len(extra) + len(tuned)
 
     def _propose(self, random: Random) -> list[Program]:
-        leaders = [self._bare(term) for _, term in sorted(self.hopefuls, key=_first)[:6]]
+        leaders = [self._bare(term) for _, term in sorted(self.candidates, key=_first)[:6]]
         terms = [self._bare(term) for term in self.model.terms]
         extra = [
             node for program in leaders + terms for node in list(nodes(program))[1:] if node.args
@@ -188,7 +188,7 @@ class TermScorer(RowScorer):
     def _tune(self, random: Random) -> list[Program]:
         """Fit the constants of some of the best candidates, each for the place that suits it."""
         present = set(self.graph.add_all(self.model.terms))
-        ranked = {self.graph.add(term): term for _, term in sorted(self.hopefuls, key=_first)}
+        ranked = {self.graph.add(term): term for _, term in sorted(self.candidates, key=_first)}
         found = [
             t
             for row, t in ranked.items()
@@ -198,21 +198,21 @@ class TermScorer(RowScorer):
         if not chosen:
             return []
         sizes = np.array([term.size for term in chosen], float)
-        changes = self.model.prospects(self.shop.tuner.values(chosen), sizes)
+        changes = self.model.prospects(self.dataset.tuner.values(chosen), sizes)
         full = len(self.model.terms) >= self.model.rules.most_terms
         places = changes[:, : changes.shape[1] - full].argmin(axis=1).tolist()
         tuned = [self.model.tuned_candidate(t, at, 4) for t, at in zip(chosen, places, strict=True)]
-        self.hopefuls += [(-math.inf, term) for term in tuned]
+        self.candidates += [(-math.inf, term) for term in tuned]
         return tuned
 
     def _admit(self) -> None:
         """Let the best candidates into the sum, one at a time, while that betters it."""
-        unique = {self.graph.add(term): term for _, term in sorted(self.hopefuls, key=_first)}
+        unique = {self.graph.add(term): term for _, term in sorted(self.candidates, key=_first)}
         terms = list(unique.values())[: 2 * SHORTLIST]
         if not terms:
             return
         columns, sizes = (
-            self.shop.tuner.values(terms),
+            self.dataset.tuner.values(terms),
             np.array([term.size for term in terms], float),
         )
         if self.slow or self.memory["age"] == 0:
@@ -223,7 +223,7 @@ class TermScorer(RowScorer):
             if not changes[at, position] < -1e-3:
                 return
             sizes[at] = np.inf
-            self._accept(self.model.changed(position, self.shop.simplified(terms[at])))
+            self._accept(self.model.changed(position, self.dataset.simplified(terms[at])))
 
     def _try_together(self, terms: list[Program]) -> None:
         """Several terms may explain everything together, though none does much alone."""
@@ -243,7 +243,7 @@ class TermScorer(RowScorer):
                 self._accept(model)
 
     def _form(self, program: Program) -> Program:
-        return call(self.shop.logarithm, (program,)) if self.view.name == PRODUCT else program
+        return call(self.dataset.logarithm, (program,)) if self.view.name == PRODUCT else program
 
     def _accept(self, model: Sum) -> None:
         model = model.pruned()
@@ -255,10 +255,10 @@ class TermScorer(RowScorer):
                 for at, term in enumerate(model.terms)
                 if all(term is not t for t in self.model.terms)
             ]
-            bounds = [self.shop.ranges.value(self._bare(model.terms[at])) for at in fresh]
+            bounds = [self.dataset.ranges.value(self._bare(model.terms[at])) for at in fresh]
             tame = self._tame(bounds, model.columns[[model.first + at for at in fresh]])
             for at, bound, calm in zip(fresh, bounds, tame, strict=True):
-                if bound is POLE or not (calm or model.terms[at].op is self.shop.logarithm):
+                if bound is POLE or not (calm or model.terms[at].op is self.dataset.logarithm):
                     return
         if model.fit.error < 1e-7 and not model.exact:  # perhaps a law, but for its constants
             model = min(model, model.tuned(15).pruned(), key=lambda option: option.merit)
@@ -267,7 +267,7 @@ class TermScorer(RowScorer):
 
     def _record(self, model: Sum) -> None:
         memory, view = self.memory, self.view
-        error = self.shop.error(view.fitted(model.everything, model.fit, model.columns))
+        error = self.dataset.error(view.fitted(model.everything, model.fit, model.columns))
         size = model.size
         for term, power in zip(
             view.standing, (model.fit.coefficients * view.unit).tolist(), strict=False
@@ -281,11 +281,14 @@ class TermScorer(RowScorer):
             )
         if error < math.inf:
             record = Record(
-                size, max(error, self.shop.floor), view.name, [write(t.datum) for t in model.terms]
+                size,
+                max(error, self.dataset.floor),
+                view.name,
+                [write(t.datum) for t in model.terms],
             )
             memory["records"] = pareto([*memory["records"], record])
             memory["solved"] |= (
-                error < 1e4 * self.shop.floor and model.merit < math.inf and size <= 60
+                error < 1e4 * self.dataset.floor and model.merit < math.inf and size <= 60
             )
 
     def _advance(self, before: Sum, random: Random) -> None:

@@ -1,6 +1,6 @@
 """A model for people to read: as infix text, and as LaTeX.
 
-Infix shows the program as it is written. LaTeX shows its recipe, so that it needs no Scheme.
+Infix shows the program as it is written. LaTeX shows its routine, so that it needs no Scheme.
 """
 
 from __future__ import annotations
@@ -11,10 +11,10 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from gp.evaluation.lowering import Recipe
+from gp.evaluation.lowering import Routine
 from gp.formulas.encoding import Input
 from gp.formulas.models import Model
-from gp.formulas.recipes import schedule
+from gp.formulas.routines import schedule
 from gp.programs import notation
 from sexpr.values.arithmetic import is_number
 from sexpr.values.data import String, Symbol, Value, reachable
@@ -170,15 +170,15 @@ def _cases(test: _Part, yes: _Part, no: _Part) -> _Part:
 
 
 class _Typesetter:
-    def __init__(self, recipes: list[Recipe]) -> None:
-        self.operations = {step.operation for recipe in recipes for step in recipe.steps}
+    def __init__(self, routines: list[Routine]) -> None:
+        self.operations = {step.operation for routine in routines for step in routine.steps}
         self.notes: dict[str, None] = {}
         self.named: list[str] = []
 
-    def formula(self, recipe: Recipe, variables: list[_Part]) -> _Part:
-        uses = Counter(operand for step in recipe.steps for operand in step.operands)
+    def formula(self, routine: Routine, variables: list[_Part]) -> _Part:
+        uses = Counter(operand for step in routine.steps for operand in step.operands)
         parts, sizes = dict(enumerate(variables)), [1] * len(variables)
-        for position, (step, spent) in enumerate(schedule(recipe), recipe.arity):
+        for position, (step, spent) in enumerate(schedule(routine), routine.arity):
             part = self.part(step.operation, [parts[k] for k in step.operands], step.value)
             size = 1 + sum(sizes[k] for k in step.operands)
             if uses[position] > 1 and size > LARGEST_REPEATED:
@@ -189,7 +189,7 @@ class _Typesetter:
             sizes.append(size)
             for k in spent:
                 del parts[k]
-        return parts[recipe.result]
+        return parts[routine.result]
 
     def call(self, function: str, operands: list[_Part]) -> _Part:
         return _Part(rf"{function}\left({', '.join(x.text for x in operands)}\right)", _APPLICATION)
@@ -247,9 +247,9 @@ class _Typesetter:
 
 def to_latex(model: Model) -> str:
     """For math mode, with amsmath."""
-    recipes, classes = model.recipes_to_export(), model.stages[1]
-    setter, variables = _Typesetter(recipes), [_Part(_variable(e), _ATOM) for e in model.inputs]
-    formulas = [setter.formula(recipe, variables) for recipe in recipes]
+    routines, classes = model.routines_to_export(), model.stages[1]
+    setter, variables = _Typesetter(routines), [_Part(_variable(e), _ATOM) for e in model.inputs]
+    formulas = [setter.formula(routine, variables) for routine in routines]
     body = _Part(_words(classes[-1]), _ATOM) if classes else formulas[0]
     for formula, label in reversed(list(zip(formulas, classes, strict=False))):
         positive = setter.part("<", [_number(0.0), formula])

@@ -13,12 +13,12 @@ from functools import cached_property
 import numpy as np
 
 from gp.evaluation.algebras import Calculator
-from gp.evaluation.lowering import Cookbook
+from gp.evaluation.lowering import Routines
 from gp.fitness.constants import Tuner, spread
 from gp.fitness.rows import Data, Floats
 from gp.formulas.intervals import INTERVALS, Interval
 from gp.formulas.least_squares import Projection
-from gp.formulas.simplify import Inexpressible, Kit, simplify
+from gp.formulas.simplify import Builder, Inexpressible, simplify
 from gp.programs.declarations import built_in_name
 from gp.programs.program import NUMBER, Primitive, Program, call, leaf
 from sexpr.values.data import Symbol
@@ -44,23 +44,25 @@ def input_box(inputs: Floats, margin: float = MARGIN) -> list[Interval]:
     return box
 
 
-class Workshop:
+class Dataset:
     """The tools for building and judging formulas on one set of rows.
 
     `loss` is "mse", "mae", or "classes" for targets of ±1, where only the sign matters.
     """
 
-    def __init__(self, cookbook: Cookbook, data: Data, box: Sequence[Interval], loss: str) -> None:
-        self.primitives = primitives = cookbook.primitives
+    def __init__(self, routines: Routines, data: Data, box: Sequence[Interval], loss: str) -> None:
+        self.primitives = primitives = routines.primitives
         self.data = data
         self.loss = loss
         self.absolute = loss == "mae"
-        self.tuner = Tuner(cookbook, data, self.absolute)
+        self.tuner = Tuner(routines, data, self.absolute)
         hidden: list[Primitive] = primitives.all[primitives.offered :]
-        self.kit = Kit(primitives, tuple(p for p in hidden if built_in_name(p) in ("+", "*")))
+        self.builder = Builder(
+            primitives, tuple(p for p in hidden if built_in_name(p) in ("+", "*"))
+        )
         self.logarithm = primitives.named[LOGARITHM, NUMBER][0]
         self.ranges = Calculator(
-            cookbook, INTERVALS, dict(zip(primitives.variables, box, strict=True))
+            routines, INTERVALS, dict(zip(primitives.variables, box, strict=True))
         )
         self.variables = [leaf(primitives.named[name, NUMBER][0]) for name in primitives.variables]
         self.shares = data.weights / data.weights.sum()
@@ -87,38 +89,38 @@ class Workshop:
 
     def total(self, terms: Sequence[Program], coefficients: list[float], level: float) -> Program:
         """Their weighted sum, simplified unless it is long, when that takes seconds and gains little."""
-        kit = self.kit
+        builder = self.builder
         if len(terms) <= LONG_SUM:
-            return self.simplified(weighted_sum(kit, terms, coefficients, level))
-        total = kit.program(level)
+            return self.simplified(weighted_sum(builder, terms, coefficients, level))
+        total = builder.program(level)
         for term, coefficient in zip(terms, coefficients, strict=True):
-            if coefficient < 0 and "-" in kit:
-                total = kit("-", total, kit("*", -coefficient, term))
+            if coefficient < 0 and "-" in builder:
+                total = builder("-", total, builder("*", -coefficient, term))
             elif coefficient:
-                total = kit("+", total, kit("*", coefficient, term))
+                total = builder("+", total, builder("*", coefficient, term))
         return total
 
     def simplified(self, program: Program) -> Program:
         if program.op is self.logarithm:
             return call(self.logarithm, (self.simplified(program.args[0]),))
-        return simplify(program, self.kit, self.ranges.value)
+        return simplify(program, self.builder, self.ranges.value)
 
 
 class View:
-    def __init__(self, name: str, shop: Workshop) -> None:
+    def __init__(self, name: str, dataset: Dataset) -> None:
         self.name = name
-        self.shop = shop
-        y, kit = shop.data.targets, shop.kit
+        self.dataset = dataset
+        y, builder = dataset.data.targets, dataset.builder
         one_sign = bool((y > 0).all() or (y < 0).all())
         self.sign = -1.0 if (y <= 0).all() else 1.0
         self.usable = {
             SUM: True,
             PRODUCT: bool((y != 0).mean() > 0.9)
-            and 3 * len(shop.variables) < len(y)
-            and len(shop.variables) <= 40,
-            SQUARE: one_sign and "safe-sqrt" in kit,
-            INVERSE: one_sign and kit.divide in kit,
-        }[name] and (name == SUM or shop.loss != "classes")
+            and 3 * len(dataset.variables) < len(y)
+            and len(dataset.variables) <= 40,
+            SQUARE: one_sign and "safe-sqrt" in builder,
+            INVERSE: one_sign and builder.divide in builder,
+        }[name] and (name == SUM or dataset.loss != "classes")
 
     @cached_property
     def _transformed(self) -> tuple[Floats, float, Floats]:
@@ -126,7 +128,7 @@ class View:
 
         Weights make an error here count roughly as it would in the target itself.
         """
-        y, weights = self.shop.data.targets, self.shop.shares
+        y, weights = self.dataset.data.targets, self.dataset.shares
         if self.name != SUM:
             size = np.abs(y) / np.median(np.abs(y[y != 0]))
             if self.name == PRODUCT:
@@ -159,93 +161,100 @@ class View:
     @cached_property
     def standing(self) -> list[Program]:
         """The terms that every model in this view has."""
-        shop, kept = self.shop, list[Program]()
-        for variable, column in zip(shop.variables, shop.data.inputs, strict=True):
+        dataset, kept = self.dataset, list[Program]()
+        for variable, column in zip(dataset.variables, dataset.data.inputs, strict=True):
             if self.name == PRODUCT and (column != 0).all():
-                term = call(shop.logarithm, (variable,))
+                term = call(dataset.logarithm, (variable,))
                 kept += [term] * self.project([*kept, term]).sound
         return kept
 
     def project(self, terms: Sequence[Program], roots: Floats | None = None) -> Projection:
         return Projection(
-            self.shop.tuner.values(terms), self.targets, self.roots if roots is None else roots
+            self.dataset.tuner.values(terms), self.targets, self.roots if roots is None else roots
         )
 
     def fitted(self, terms: Sequence[Program], fit: Projection, columns: Floats) -> Floats:
         """The model's values, as the target's."""
         inner = (fit.intercept + fit.coefficients @ columns) * self.unit
-        if self.shop.loss == "classes":
+        if self.dataset.loss == "classes":
             return inner.clip(-1, 1)
         if self.name != PRODUCT:
             return {SUM: inner, SQUARE: self.sign * np.sqrt(np.abs(inner)), INVERSE: 1 / inner}[
                 self.name
             ]
-        signs, y = np.ones(len(inner)), self.shop.data.targets
+        signs, y = np.ones(len(inner)), self.dataset.data.targets
         if (y * self.sign < 0).any():
             powers = zip(terms, fit.coefficients * self.unit, strict=True)
             odd = [
                 t.args[0]
                 for t, power in powers
-                if t.op is self.shop.logarithm and np.rint(power) % 2
+                if t.op is self.dataset.logarithm and np.rint(power) % 2
             ]
-            signs = np.sign(self.shop.tuner.values(odd)).prod(axis=0)
-        values: Floats = np.exp(inner) * signs * np.sign(signs @ (y * self.shop.shares))
+            signs = np.sign(self.dataset.tuner.values(odd)).prod(axis=0)
+        values: Floats = np.exp(inner) * signs * np.sign(signs @ (y * self.dataset.shares))
         return values
 
     def formula(self, terms: Sequence[Program], fit: Projection, tolerance: float = 0.0) -> Program:
         """The model as one program. Powers within `tolerance` of a half or a whole become so."""
-        kit, coefficients = self.shop.kit, (fit.coefficients * self.unit).tolist()
+        builder, coefficients = self.dataset.builder, (fit.coefficients * self.unit).tolist()
         if self.name == PRODUCT:
             return self._product(terms, coefficients, tolerance)
-        total = weighted_sum(kit, terms, coefficients, fit.intercept * self.unit)
+        total = weighted_sum(builder, terms, coefficients, fit.intercept * self.unit)
         if self.name == SQUARE:
-            return kit("*", self.sign, kit("safe-sqrt", total))
-        return total if self.name == SUM else kit(kit.divide, 1.0, total)
+            return builder("*", self.sign, builder("safe-sqrt", total))
+        return total if self.name == SUM else builder(builder.divide, 1.0, total)
 
     def _product(self, terms: Sequence[Program], powers: list[float], tolerance: float) -> Program:
-        shop, kit = self.shop, self.shop.kit
+        dataset, builder = self.dataset, self.dataset.builder
         if not np.isfinite(2 * np.array(powers)).all():
             raise Inexpressible
         above, below, exponent, weights = list[Program](), list[Program](), [], []
         for term, power in zip(terms, powers, strict=True):
             halves = round(2 * power)
-            if term.op is not shop.logarithm and built_in_name(term.op) != "safe-log":
+            if term.op is not dataset.logarithm and built_in_name(term.op) != "safe-log":
                 exponent.append(term)
                 weights.append(power)
             elif abs(power - halves / 2) > tolerance or abs(halves) > 16:
-                exponent.append(kit("safe-log" if "safe-log" in kit else "log", term.args[0]))
+                exponent.append(
+                    builder("safe-log" if "safe-log" in builder else "log", term.args[0])
+                )
                 weights.append(power)
             else:
                 side, (wholes, half) = above if halves > 0 else below, divmod(abs(halves), 2)
-                side += [kit.power(term.args[0], wholes)] if wholes else []
+                side += [builder.power(term.args[0], wholes)] if wholes else []
                 side += (
-                    [kit("safe-sqrt" if "safe-sqrt" in kit else "sqrt", term.args[0])]
+                    [builder("safe-sqrt" if "safe-sqrt" in builder else "sqrt", term.args[0])]
                     if half
                     else []
                 )
         if exponent:  # centred, so that it neither overflows nor vanishes
-            mean = float(np.array(weights) @ shop.tuner.values(exponent) @ shop.shares)
+            mean = float(np.array(weights) @ dataset.tuner.values(exponent) @ dataset.shares)
             above.append(
-                kit("exp", weighted_sum(kit, exponent, weights, -mean if abs(mean) > 50 else 0.0))
+                builder(
+                    "exp",
+                    weighted_sum(builder, exponent, weights, -mean if abs(mean) > 50 else 0.0),
+                )
             )
-        result = kit.program(1.0)
+        result = builder.program(1.0)
         for factor in above:
-            result = kit("*", result, factor)
+            result = builder("*", result, factor)
         for factor in below:
-            result = kit(kit.divide, result, factor)
-        values = shop.tuner.values([result])[0]
+            result = builder(builder.divide, result, factor)
+        values = dataset.tuner.values([result])[0]
         largest = float(np.abs(values).max())
         if not 0 < largest < np.inf:
             raise Inexpressible
         values = values / largest
-        scale = (values * shop.data.targets) @ shop.shares / ((values * values) @ shop.shares)
-        return kit("*", float(scale) / largest, result)
+        scale = (
+            (values * dataset.data.targets) @ dataset.shares / ((values * values) @ dataset.shares)
+        )
+        return builder("*", float(scale) / largest, result)
 
 
 def weighted_sum(
-    kit: Kit, terms: Sequence[Program], coefficients: Sequence[float], level: float
+    builder: Builder, terms: Sequence[Program], coefficients: Sequence[float], level: float
 ) -> Program:
-    total = kit.program(level)
+    total = builder.program(level)
     for term, coefficient in zip(terms, coefficients, strict=True):
-        total = kit("+", total, kit("*", coefficient, term))
+        total = builder("+", total, builder("*", coefficient, term))
     return total

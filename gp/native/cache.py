@@ -47,7 +47,7 @@ def has_entry(folders: Sequence[Path], name: str) -> bool:
     return False
 
 
-class Shelf(NamedTuple):
+class CodeCache(NamedTuple):
     """The entries for one function. They are sought in every folder, and kept in the first that
     can be written."""
 

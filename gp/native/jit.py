@@ -16,7 +16,7 @@ from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 
-from gp.native.cache import Shelf, digest, user_folders
+from gp.native.cache import CodeCache, digest, user_folders
 from gp.native.sources import sources_digest
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -27,27 +27,27 @@ _COMPILER = (sys.implementation.cache_tag, numba.__version__, llvmlite.__version
 class _Cache(NullCache):  # type: ignore[misc]
     """What a numba dispatcher asks for a signature's code before compiling it, and tells after."""
 
-    def __init__(self, shelf: Shelf) -> None:
-        self.shelf = shelf
+    def __init__(self, store: CodeCache) -> None:
+        self.store = store
 
     def _variant(self, signature: Any, context: Any) -> str:
         return digest(str(signature), _COMPILER, context.codegen().magic_tuple())
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
-        content = self.shelf.load(self._variant(signature, context))
+        content = self.store.load(self._variant(signature, context))
         return None if content is None else CompileResult._rebuild(context, *pickle.loads(content))
 
     def save_overload(self, signature: Any, result: Any) -> None:
         if not result.library.has_dynamic_globals:  # such addresses hold in this process alone
             variant = self._variant(signature, result.target_context)
-            self.shelf.save(variant, serialize.dumps(result._reduce()))
+            self.store.save(variant, serialize.dumps(result._reduce()))
 
 
-def compiled_on(shelf: Shelf, function: F) -> F:
-    """An entry point whose code is kept on `shelf`."""
+def compiled_on(store: CodeCache, function: F) -> F:
+    """An entry point whose code is kept on `store`."""
     dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
-    dispatcher._cache = _Cache(shelf)
+    dispatcher._cache = _Cache(store)
     return cast("F", dispatcher)
 
 
@@ -58,7 +58,7 @@ def compiled(function: F) -> F:
     folders += [path.parent / "__pycache__", *user_folders("kernels")]
     # Installations that share a folder must not take each other's entries for stale ones.
     name = f"{path.stem}-{function.__name__}-{digest(path.parent)[:8]}"
-    return compiled_on(Shelf(folders, name, sources_digest(function)), function)
+    return compiled_on(CodeCache(folders, name, sources_digest(function)), function)
 
 
 def inlined(function: F) -> F:

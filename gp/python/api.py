@@ -16,7 +16,7 @@ from gp.engine.evolution import Row
 from gp.engine.experiments import Experiment, make_experiment
 from gp.engine.tree import Tree
 from gp.fitness.base import Fitness
-from gp.fitness.procedures import Judge
+from gp.fitness.procedures import ProcedureFitness
 from gp.fitness.truth_table import TruthTable
 from gp.programs import declarations, notation
 from gp.programs.declarations import ANY
@@ -200,11 +200,11 @@ def truth_table(function: Callable[..., Any]) -> Fitness:
 
 
 def minimize(cost: Callable[[Tree], Any]) -> Fitness:
-    return Judge(_over_trees(cost), "minimize")
+    return ProcedureFitness(_over_trees(cost), "minimize")
 
 
 def case_errors(errors: Callable[[Tree], Any]) -> Fitness:
-    return Judge(_over_trees(errors), "cases")
+    return ProcedureFitness(_over_trees(errors), "cases")
 
 
 def _terminal(item: Any) -> Primitive:
@@ -247,7 +247,7 @@ def experiment(
     defined = [
         Adf(Symbol(n), [(Symbol(p), ANY) for p in ps], ANY) for n, ps in (adfs or {}).items()
     ]
-    measure = fitness if isinstance(fitness, Fitness) else Judge(_over_trees(fitness))
+    measure = fitness if isinstance(fitness, Fitness) else ProcedureFitness(_over_trees(fitness))
     scheme = Interpreter()
     return scheme.do(
         lambda: make_experiment(

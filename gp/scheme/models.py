@@ -34,8 +34,8 @@ def _load_model(name: Value) -> Value:
 
 @gp_builtin("simplify")
 def _simplify(datum: Value) -> Value:
-    from gp.formulas.simplify import Kit, simplify
+    from gp.formulas.simplify import Builder, simplify
 
     basics = [form(Symbol(name), 1, 1) for name in "+-*%"]
     primitives, programs = infer([*basics, datum], current().environment, floats=True)
-    return simplify(programs[-1], Kit(primitives)).datum
+    return simplify(programs[-1], Builder(primitives)).datum

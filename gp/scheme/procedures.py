@@ -9,7 +9,7 @@ from gp.engine import scoring
 from gp.engine.evolution import Row
 from gp.engine.experiments import Experiment
 from gp.files import write_atomically
-from gp.fitness.procedures import Judge
+from gp.fitness.procedures import ProcedureFitness
 from gp.fitness.truth_table import TruthTable
 from gp.programs import drawing, notation
 from gp.programs.graph import Graph
@@ -116,12 +116,16 @@ def _explain(value: Value) -> Value:
     return Symbol(explanation.path)
 
 
-gp_builtin("minimize", "minimise")(lambda f: scoring.as_procedure(Judge(_judge(f), "minimize")))
-gp_builtin("case-errors")(lambda f: scoring.as_procedure(Judge(_judge(f), "cases")))
+gp_builtin("minimize", "minimise")(
+    lambda f: scoring.as_procedure(ProcedureFitness(_checked_measure(f), "minimize"))
+)
+gp_builtin("case-errors")(
+    lambda f: scoring.as_procedure(ProcedureFitness(_checked_measure(f), "cases"))
+)
 gp_builtin("truth-table")(lambda f: scoring.as_procedure(TruthTable(procedure(f))))
 
 
-def _judge(value: Value) -> Value:
+def _checked_measure(value: Value) -> Value:
     scoring.fitness_of(value)
     return value
 

@@ -18,7 +18,7 @@ from gp.breeding.initialisation import Nursery
 from gp.formulas.encoding import Input
 from gp.formulas.least_squares import Projection
 from gp.formulas.models import Model
-from gp.formulas.simplify import Kit, simplify
+from gp.formulas.simplify import Builder, simplify
 from sexpr import Symbol
 from tests.helpers import scheme
 
@@ -163,7 +163,7 @@ def test_simplifying_respects_the_protected_operators(seed):
         " (fitness tree-size))"
     )
     program = Nursery(arithmetic.primitives, Random(seed)).program(2, 3, 15)
-    simpler = simplify(program, Kit(arithmetic.primitives))
+    simpler = simplify(program, Builder(arithmetic.primitives))
     assert simpler.size <= program.size
     exact = np.array([[x, y] for x in (0.0, -1.0, 0.5, 2.0) for y in (0.0, -2.0, 1.0, 4.0)]).T
     before, after = (

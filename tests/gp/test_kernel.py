@@ -14,7 +14,7 @@ from gp.breeding.variation import Variation
 from gp.engine.scoring import score
 from gp.evaluation.algebras import Calculator
 from gp.evaluation.arrays import ARRAYS
-from gp.evaluation.lowering import Cookbook
+from gp.evaluation.lowering import Routines
 from gp.evaluation.vectorised import Vectorised, padded
 from gp.fitness.constants import Tuner
 from gp.fitness.rows import Data
@@ -44,7 +44,7 @@ def prepared(functions):
         f"(experiment (terminals x y 0.0 random-real) (functions {functions}) (fitness tree-size))"
     )
     return experiment, SCHEME.do(
-        lambda: Cookbook(experiment.primitives, experiment.callables, "number")
+        lambda: Routines(experiment.primitives, experiment.callables, "number")
     )
 
 

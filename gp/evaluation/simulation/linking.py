@@ -52,7 +52,7 @@ def _load(source: str, digest: str) -> int:
     # numba makes its symbols from this name, and no two simulators in a process may share one.
     address.__qualname__ = f"address_{digest}"
     sources = cache.digest(sources_digest(address), sources_digest(compiled_on))
-    return int(compiled_on(cache.Shelf(cache.user_folders(FOLDER), digest, sources), address)())
+    return int(compiled_on(cache.CodeCache(cache.user_folders(FOLDER), digest, sources), address)())
 
 
 def address_of(source: str, digest: str) -> int:

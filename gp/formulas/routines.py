@@ -1,6 +1,6 @@
-"""A model's formula as one recipe: straight-line code, with the user's primitives written out.
+"""A model's formula as one routine: straight-line code, with the user's primitives written out.
 
-`predict` and every export start from the same recipe, which is why they agree.
+`predict` and every export start from the same routine, which is why they agree.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gp.evaluation.algebras import Algebra
-from gp.evaluation.lowering import MOST_CALLS, Recipe, Step, Unsupported, lower
+from gp.evaluation.lowering import MOST_CALLS, Routine, Step, Unsupported, lower
 from gp.programs.program import NUMBER, loose
 from sexpr.compile.closures import convert
 from sexpr.compile.compiler import template_of
@@ -64,35 +64,35 @@ def unbound_name(code: core.Core, within_primitives: bool) -> SchemeError | None
     return None
 
 
-def recipe_for(
+def routine_for(
     variables: Sequence[Symbol], formula: Value, environment: Environment, place: Place | None
-) -> Recipe:
+) -> Routine:
     """Raises `Unsupported` if the formula has no vector form."""
     code = convert(expand(variables, formula, environment, place))
     most_calls = min(MOST_CALLS * loose(formula).size, LONGEST_RECIPE)
     try:
-        recipe = lower(code, [NUMBER] * len(variables), most_calls=most_calls)
+        routine = lower(code, [NUMBER] * len(variables), most_calls=most_calls)
     except RecursionError:
         raise Unsupported("it recurs too deeply", place) from None
-    if recipe.kind != NUMBER:
+    if routine.kind != NUMBER:
         raise Unsupported("its value is not a number", place)
-    return recipe
+    return routine
 
 
-def schedule(recipe: Recipe) -> Iterator[tuple[Step, list[int]]]:
+def schedule(routine: Routine) -> Iterator[tuple[Step, list[int]]]:
     """Each step, with the earlier steps' positions that nothing after it needs."""
-    last_use = {operand: k for k, step in enumerate(recipe.steps) for operand in step.operands}
-    for k, step in enumerate(recipe.steps):
+    last_use = {operand: k for k, step in enumerate(routine.steps) for operand in step.operands}
+    for k, step in enumerate(routine.steps):
         operands = dict.fromkeys(step.operands)
-        yield step, [x for x in operands if x >= recipe.arity and last_use[x] == k]
+        yield step, [x for x in operands if x >= routine.arity and last_use[x] == k]
 
 
-def compute(recipe: Recipe, algebra: Algebra, inputs: Sequence[Any]) -> Any:
-    """The recipe's value. A step's value is dropped after its last use, to bound the memory."""
+def compute(routine: Routine, algebra: Algebra, inputs: Sequence[Any]) -> Any:
+    """The routine's value. A step's value is dropped after its last use, to bound the memory."""
     values = list(inputs)
-    for step, spent in schedule(recipe):
+    for step, spent in schedule(routine):
         operands = [values[position] for position in step.operands] or [step.value]
         values.append(algebra[step.operation](*operands))
         for position in spent:
             values[position] = None
-    return values[recipe.result]
+    return values[routine.result]
