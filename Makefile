@@ -16,6 +16,7 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 
 bench: .venv/.installed-dev .venv/.installed-bench
 	@command -v chezscheme chez scheme >/dev/null \

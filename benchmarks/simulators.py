@@ -12,10 +12,10 @@ import tempfile
 import gp
 from benchmarks.common import chez, heading, row, timed
 from benchmarks.regression_speed import problem
-from repl.commands.scripts import example_sources
+from repl.commands.examples import example_sources
 from sexpr import read
 from sexpr.compile.evaluator import run_source
-from sexpr.values.errors import Source
+from sexpr.values.places import Source
 
 POPULATION, GENERATIONS, TOURNAMENT, SEEDS = 1000, 30, 7, (1, 2, 3)
 SLOTS = POPULATION * (GENERATIONS + 1)

@@ -10,12 +10,12 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from repl.commands.arguments import parser
+from repl.commands.statuses import BROKEN_PIPE, INTERRUPTED
 from repl.display.streams import standard_streams, tell
-
-INTERRUPTED, BROKEN_PIPE = 130, 141
 
 
 def _dispatch(options: argparse.Namespace) -> int:
+    """Each command is imported only when it is wanted, as some are slow to load."""
     if options.version:
         from importlib.metadata import version
 
@@ -30,13 +30,17 @@ def _dispatch(options: argparse.Namespace) -> int:
         from repl.commands import modelling
 
         return int(getattr(modelling, options.command)(options))
-    if options.command is None:
-        from repl.interactive.session import interact
+    if options.command == "run":
+        from repl.commands.run import run
 
-        return interact(options)
-    from repl.commands import scripts
+        return run(options)
+    if options.command == "examples":
+        from repl.commands.examples import examples
 
-    return int(getattr(scripts, options.command)(options))
+        return examples(options)
+    from repl.commands.interact import interact
+
+    return interact(options)
 
 
 def execute(arguments: Sequence[str] | None = None) -> int:

@@ -1,10 +1,9 @@
 """A Scheme (R7RS-small) that compiles to Python bytecode. It knows nothing of genetic programming."""
 
 from sexpr.interpreter import Interpreter
-from sexpr.runtime.diagnosis import report
 from sexpr.syntax.reader import read
 from sexpr.values.data import Symbol
-from sexpr.values.errors import Exit, SchemeError
+from sexpr.values.errors import Exit, SchemeError, report
 from sexpr.values.printer import write
 
 __all__ = ["Exit", "Interpreter", "SchemeError", "Symbol", "read", "report", "write"]

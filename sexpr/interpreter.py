@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, TextIO, TypeVar
 
 from sexpr import builtins  # noqa: F401
-from sexpr.builtins import libraries  # noqa: F401
 from sexpr.builtins.exchange import run_in, to_python, to_scheme
 from sexpr.builtins.ports import console_ports
 from sexpr.builtins.purity import LINEAR_UPDATES, pure_environment, pure_names
@@ -20,11 +19,11 @@ from sexpr.syntax import (
     forms,  # noqa: F401
     syntax_rules,  # noqa: F401
 )
-from sexpr.syntax.environment import Environment, Link
 from sexpr.syntax.registry import BUILTINS, SYSTEM
 from sexpr.values.context import Context
 from sexpr.values.data import Symbol
-from sexpr.values.errors import Source
+from sexpr.values.environment import Environment, Link
+from sexpr.values.places import Source
 from sexpr.values.randomness import RandomSource, derive_seed
 
 T = TypeVar("T")

@@ -25,14 +25,15 @@ from gp.programs.protected import GP, GP_PURE
 from sexpr.builtins.evaluation import built_in_environment
 from sexpr.builtins.ports import OutputPort, console_ports, current_output
 from sexpr.builtins.tables import HashTable
-from sexpr.compile.codegen import Module
 from sexpr.compile.compiler import Template, capture, load, template_of
+from sexpr.compile.emitter import Module
 from sexpr.interpreter import PURE
 from sexpr.syntax import core
-from sexpr.syntax.environment import Alias, Environment, Global, Scope
 from sexpr.syntax.registry import SYSTEM, builtin_of
+from sexpr.syntax.scopes import Alias, Scope
 from sexpr.values.context import Context, current, roomy
 from sexpr.values.data import Box, Pair, Record, Symbol, Vector
+from sexpr.values.environment import Environment, Global
 from sexpr.values.errors import SchemeError
 
 

@@ -8,11 +8,11 @@ from gp.programs.primitives import Adf, PrimitiveSet
 from gp.programs.program import Program
 from sexpr.compile.evaluator import procedure_for
 from sexpr.compile.walker import LazyForms
-from sexpr.runtime.budget import Budget
-from sexpr.syntax.environment import Environment, Syntax
 from sexpr.syntax.expander import KEYWORDS, AnyScope, Expander, Macro, Special, system
+from sexpr.values.budget import Budget
 from sexpr.values.data import FALSE, Pair, Symbol, Value, form, unfold
-from sexpr.values.errors import Place
+from sexpr.values.environment import Environment, Syntax
+from sexpr.values.places import Place
 
 
 class _Lazy(Macro):

@@ -17,15 +17,16 @@ from gp.evaluation.callables import Callables
 from gp.programs.primitives import Adf, PrimitiveSet
 from gp.programs.program import BOOLEAN, NUMBER, Primitive
 from sexpr.compile.compiler import compile_procedure, template_of
-from sexpr.runtime.budget import Budget
 from sexpr.runtime.sandbox import Sandbox, enter
 from sexpr.syntax import core
-from sexpr.syntax.environment import Global, Syntax
 from sexpr.syntax.expander import expand_shape
 from sexpr.syntax.registry import builtin_of
 from sexpr.values.arithmetic import inexact, is_number
+from sexpr.values.budget import Budget
 from sexpr.values.data import FALSE, TRUE, VOID, Box, Value, make_list
-from sexpr.values.errors import Place, SchemeError
+from sexpr.values.environment import Global, Syntax
+from sexpr.values.errors import SchemeError
+from sexpr.values.places import Place
 from sexpr.values.printer import brief
 
 MOST_CALLS = 2000

@@ -13,7 +13,8 @@ from gp.fitness import failures
 from gp.programs.graph import Graph
 from gp.programs.program import Program
 from sexpr.values.context import current
-from sexpr.values.errors import Place, SchemeError
+from sexpr.values.errors import SchemeError
+from sexpr.values.places import Place
 from sexpr.values.randomness import MASK, RandomSource
 
 if TYPE_CHECKING:

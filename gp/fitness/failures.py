@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple, TypeAlias
 
-from sexpr.runtime.diagnosis import where
-from sexpr.values.errors import Condition, SchemeError
+from sexpr.values.errors import Condition, SchemeError, where
 from sexpr.values.printer import display
 
 NOT_FINITE = "a value that is not finite"

@@ -25,12 +25,11 @@ from gp.formulas.routines import compute, expand, routine_for, unbound_name
 from gp.programs.program import DEEPEST_PROGRAM, loose
 from sexpr.builtins.purity import sandbox_environment
 from sexpr.compile.evaluator import evaluate, evaluate_all, procedure_for
-from sexpr.runtime.budget import Budget
 from sexpr.runtime.calls import invoke
-from sexpr.syntax.environment import Environment
 from sexpr.syntax.expander import system
 from sexpr.syntax.reader import place_of, place_of_car, read_program, read_source
 from sexpr.values.arithmetic import inexact, is_number
+from sexpr.values.budget import Budget
 from sexpr.values.data import (
     NIL,
     Opaque,
@@ -44,7 +43,9 @@ from sexpr.values.data import (
     reachable,
     unfold,
 )
-from sexpr.values.errors import Place, SchemeError
+from sexpr.values.environment import Environment
+from sexpr.values.errors import SchemeError
+from sexpr.values.places import Place
 from sexpr.values.pretty import pretty
 
 VERSION = 2

@@ -13,13 +13,14 @@ from gp.evaluation.lowering import MOST_CALLS, Routine, Step, Unsupported, lower
 from gp.programs.program import NUMBER, loose
 from sexpr.compile.closures import convert
 from sexpr.compile.compiler import template_of
-from sexpr.runtime.budget import Budget
 from sexpr.runtime.sandbox import Sandbox, enter
 from sexpr.syntax import core
-from sexpr.syntax.environment import Environment
 from sexpr.syntax.expander import Expander, system
+from sexpr.values.budget import Budget
 from sexpr.values.data import Box, Symbol, Value, form, make_list
-from sexpr.values.errors import Place, SchemeError
+from sexpr.values.environment import Environment
+from sexpr.values.errors import SchemeError
+from sexpr.values.places import Place
 
 LONGEST_RECIPE = 250_000  # calls, with the primitives written out
 

@@ -10,11 +10,11 @@ from typing import Any
 from gp.programs.primitives import Adf, ClauseError, PrimitiveSet
 from gp.programs.program import BOOLEAN, NUMBER, Primitive, Program, call, leaf, loose, nodes
 from sexpr.runtime.calls import accepts, arity_text
-from sexpr.syntax.environment import Environment, Syntax
 from sexpr.syntax.expander import Special
 from sexpr.syntax.registry import builtin_of
 from sexpr.values.arithmetic import inexact, is_number
 from sexpr.values.data import FALSE, NIL, TRUE, Pair, Symbol, Value
+from sexpr.values.environment import Environment, Syntax
 from sexpr.values.equality import equal_key
 
 ANY = "_"  # a type that the user left for us to choose

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 
 from gp.programs.program import DEEPEST_PROGRAM, Program, nodes
+from sexpr.syntax.numerals import parse_number
 from sexpr.values.arithmetic import is_number
 from sexpr.values.context import roomy
 from sexpr.values.data import NIL, Pair, Symbol, Value, form, reachable, unfold
 from sexpr.values.errors import SchemeError
-from sexpr.values.numerals import parse_number
 from sexpr.values.printer import display, write
 
 ARITIES = {

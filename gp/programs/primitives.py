@@ -26,10 +26,10 @@ from gp.programs.program import (
     nodes,
 )
 from sexpr.runtime.calls import accepts
-from sexpr.syntax.environment import Syntax
 from sexpr.syntax.reader import read
 from sexpr.values.arithmetic import inexact, is_number
 from sexpr.values.data import NIL, Pair, Symbol, Value, unfold
+from sexpr.values.environment import Syntax
 from sexpr.values.equality import equal
 from sexpr.values.errors import SchemeError
 from sexpr.values.printer import write

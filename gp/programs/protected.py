@@ -7,12 +7,12 @@ from collections.abc import Callable
 from typing import Any
 
 from sexpr.interpreter import PURE
-from sexpr.runtime.budget import products
-from sexpr.syntax.environment import Environment
+from sexpr.runtime.costs import products
 from sexpr.syntax.registry import SYSTEM, builtin
 from sexpr.values.arithmetic import divide, logarithm, number, square_root
 from sexpr.values.context import current
 from sexpr.values.data import FALSE, Value, boolean
+from sexpr.values.environment import Environment
 
 GP = Environment(SYSTEM, title="gp")
 GP_PURE = Environment(PURE, title="gp, pure")

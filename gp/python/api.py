@@ -31,10 +31,10 @@ from gp.scheme import Interpreter
 from sexpr.builtins.exchange import python_procedure, run_in, to_python, to_scheme
 from sexpr.runtime.callbacks import call_python
 from sexpr.runtime.calls import arity, invoke
-from sexpr.syntax.environment import Syntax
 from sexpr.syntax.reader import read
 from sexpr.values.context import current
 from sexpr.values.data import Symbol, Value, unfold
+from sexpr.values.environment import Syntax
 
 
 class Result:

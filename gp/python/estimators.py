@@ -32,7 +32,8 @@ from gp.runs.host import Host
 from gp.scheme import Interpreter
 from sexpr.syntax.reader import read, read_program
 from sexpr.values.data import Value
-from sexpr.values.errors import SchemeError, Source
+from sexpr.values.errors import SchemeError
+from sexpr.values.places import Source
 from sexpr.values.printer import write
 
 DEFAULT_GENERATIONS = 40

@@ -10,8 +10,8 @@ from gp.programs.protected import GP, GP_PURE
 from gp.runs.host import Host
 from gp.scheme import essay, form, models, operators, procedures, tables  # noqa: F401
 from sexpr.builtins.standard import define_lazily, is_public, links
-from sexpr.syntax.environment import Link
 from sexpr.values.data import Symbol
+from sexpr.values.environment import Link
 
 for _name in define_lazily(files("gp") / "scheme" / "library.scm", GP):
     if is_public(_name):

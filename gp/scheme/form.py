@@ -23,22 +23,16 @@ from gp.programs.protected import GP, gp_builtin
 from sexpr.compile.compiler import compile_procedure
 from sexpr.runtime.calls import invoke
 from sexpr.syntax import core
-from sexpr.syntax.environment import (
-    Environment,
-    Global,
-    Scope,
-    Syntax,
-    is_identifier,
-    resolve,
-    strip,
-    symbol_of,
-)
 from sexpr.syntax.expander import Located, Use, expand_shape, special
 from sexpr.syntax.registry import builtin_of
-from sexpr.values.arithmetic import Ratio, inexact
+from sexpr.syntax.scopes import Scope, is_identifier, resolve, strip
+from sexpr.values.arithmetic import inexact
 from sexpr.values.context import current
 from sexpr.values.data import FALSE, NIL, TRUE, Opaque, Pair, Symbol, Value, unfold
-from sexpr.values.errors import Place, SchemeError
+from sexpr.values.environment import Environment, Global, Syntax, symbol_of
+from sexpr.values.errors import SchemeError
+from sexpr.values.numbers import Ratio
+from sexpr.values.places import Place
 from sexpr.values.printer import display, write
 
 CLAUSES = ("terminals", "functions", "fitness", "parameters", "termination", "returns", "adfs")

@@ -6,9 +6,9 @@ from gp.programs.declarations import infer
 from gp.programs.protected import GP, gp_builtin
 from sexpr.compile.evaluator import beside_current_file
 from sexpr.syntax import core
-from sexpr.syntax.environment import strip
 from sexpr.syntax.expander import Use, special
 from sexpr.syntax.reader import place_of
+from sexpr.syntax.scopes import strip
 from sexpr.values.context import current
 from sexpr.values.data import Symbol, Value, form
 

@@ -22,8 +22,8 @@ from sexpr.builtins.checks import natural, procedure
 from sexpr.builtins.ports import output
 from sexpr.builtins.purity import sandbox_environment
 from sexpr.compile.evaluator import procedure_for
-from sexpr.runtime.budget import Budget
 from sexpr.runtime.calls import arity
+from sexpr.values.budget import Budget
 from sexpr.values.context import current
 from sexpr.values.data import (
     FALSE,

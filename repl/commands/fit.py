@@ -17,13 +17,13 @@ from gp.formulas.studies import prepare
 from gp.runs.host import Progress
 from gp.runs.loop import draw_seed
 from gp.tables import Table
-from repl.cli import INTERRUPTED
 from repl.commands.destinations import Destination
 from repl.commands.reading import NOTICES, doing, table_for
-from repl.commands.scripts import interpreter
+from repl.commands.statuses import INTERRUPTED
 from repl.display.progress import Lines, Panel, display_for
 from repl.display.report import is_report, page
 from repl.display.summary import Summary, summarise
+from repl.interactive.interpreter import interpreter
 from sexpr import SchemeError, report
 from sexpr.syntax.reader import read_program, read_source
 

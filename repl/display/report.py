@@ -60,7 +60,7 @@ def _confusion(summary: Summary, title: str, data: Data) -> tuple[str, str]:
     ]
     for number, actual in enumerate(classes):
         cells = [
-            f'<td class="{"chosen" * (name == actual)}">{counts[number, name]}</td>'
+            f'<td class="{"chosen" if name == actual else ""}">{counts[number, name]}</td>'
             for name in classes
         ]
         rows.append(f"<th>{escape(actual)}</th>{''.join(cells)}")
@@ -119,9 +119,10 @@ def _front_table(summary: Summary) -> str:
         )
         if summary.rows_differ:
             scores += f"<td>{entry.rows_text}</td>"
-        formula = "(line) " * entry.is_line + typesetting.to_infix(entry.model, 4)
+        formula = entry.formula(4)
+        style = "chosen" if entry is summary.chosen else ""
         rows.append(
-            f'<tr class="{"chosen" * (entry is summary.chosen)}"><td>{entry.model.size}</td>{scores}'
+            f'<tr class="{style}"><td>{entry.model.size}</td>{scores}'
             f'<td class="formula">{escape(formula)}</td></tr>'
         )
     return f"<table>{''.join(rows)}</table>"

@@ -32,6 +32,10 @@ class Scored(NamedTuple):
     def rows_text(self) -> str:
         return f"{self.train_rows}+{self.test_rows}"
 
+    def formula(self, digits: int) -> str:
+        text = typesetting.to_infix(self.model, digits)
+        return f"(line) {text}" if self.is_line else text
+
 
 def score_text(value: float | None) -> str:
     return "-" if value is None else f"{value:.4f}" if abs(value) < 100 else f"{value:.3g}"
@@ -103,7 +107,8 @@ class Summary:
 
     def equation(self, digits: int | None = None) -> str:
         target = self.study.target
-        return f"{'column ' * target.isdecimal()}{target} = {typesetting.to_infix(self.chosen.model, digits)}"
+        name = f"column {target}" if target.isdecimal() else target
+        return f"{name} = {typesetting.to_infix(self.chosen.model, digits)}"
 
     def comments(self) -> list[str]:
         return [f"Made by evoscheme fit. {self.verdict()}", self.equation()]
@@ -119,7 +124,7 @@ class Summary:
             )
             if self.rows_differ:
                 scores += entry.rows_text.rjust(width)
-            formula = "(line) " * entry.is_line + typesetting.to_infix(entry.model, 3)
+            formula = entry.formula(3)
             line = (
                 f"{'>' if entry is self.chosen else ' '} {entry.model.size:>4}  {scores}  {formula}"
             )

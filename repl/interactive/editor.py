@@ -186,7 +186,7 @@ def _history() -> History:
     return FileHistory(path)
 
 
-def converse(session: Session) -> None:
+def read_terminal(session: Session) -> None:
     editor: PromptSession[Any] = PromptSession(
         [("class:prompt", PROMPT)],
         multiline=True,

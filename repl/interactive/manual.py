@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from sexpr.compile.compiler import template_of
 from sexpr.runtime.calls import arity_text
-from sexpr.syntax.environment import Environment, Syntax
 from sexpr.syntax.expander import Special
 from sexpr.values.data import Symbol
+from sexpr.values.environment import Environment, Syntax
 from sexpr.values.printer import brief
 
 INTRODUCTION = """\
@@ -79,7 +79,8 @@ def describe(name: str, environment: Environment) -> str:
         )
     if template:
         parameters = [parameter.name for parameter in template.node.parameters]
-        parameters[-1:-1] = ["."] * template.node.variadic
+        if template.node.variadic:
+            parameters.insert(-1, ".")
         where = f"defined at {template.node.place}" if template.node.place else "built in"
         return f"({' '.join([name, *parameters])})\n  A procedure, {where}."
     if value is not None:

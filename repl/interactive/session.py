@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING
 from repl.interactive import manual
 from sexpr import SchemeError, report
 from sexpr.compile.evaluator import evaluate, load
-from sexpr.syntax.environment import Environment
 from sexpr.syntax.expander import Expander
 from sexpr.syntax.lexer import Scanner
 from sexpr.syntax.reader import read_datum, read_program
@@ -33,7 +32,8 @@ from sexpr.values.data import (
     Vector,
     make_list,
 )
-from sexpr.values.errors import Source
+from sexpr.values.environment import Environment
+from sexpr.values.places import Source
 from sexpr.values.pretty import pretty
 from sexpr.values.printer import brief, write
 
@@ -111,7 +111,7 @@ class Session:
     @cached_property
     def scheme(self) -> gp.Interpreter:
         """Made on first use, so that the prompt needn't wait for GP to load."""
-        from repl.commands.scripts import interpreter
+        from repl.interactive.interpreter import interpreter
 
         return interpreter(self.options)
 
@@ -202,15 +202,3 @@ class Session:
                 self.handle("".join(pending), "<stdin>", done + 1)
                 pending, depth, done = [], 0, done + len(pending)
         return int(self.failed)
-
-
-def interact(options: argparse.Namespace) -> int:
-    on_terminal = sys.stdin.isatty() and sys.stdout.isatty()
-    options.quiet |= not on_terminal
-    session = Session(options, on_terminal)
-    if not on_terminal:
-        return session.read_pipe()
-    from repl.interactive.editor import converse
-
-    converse(session)
-    return 0

@@ -6,8 +6,8 @@ from types import FunctionType
 
 from sexpr.builtins.checks import predicate, procedure
 from sexpr.runtime import dynamic
-from sexpr.runtime.budget import copies, per_argument
 from sexpr.runtime.calls import accepts, invoke
+from sexpr.runtime.costs import copies, per_argument
 from sexpr.syntax.registry import builtin
 from sexpr.values.context import current
 from sexpr.values.data import FALSE, VOID, Opaque, String, Symbol, Value, Values, make_list

@@ -11,12 +11,12 @@ from sexpr.builtins.ports import io_builtin
 from sexpr.builtins.purity import sandbox_environment
 from sexpr.builtins.standard import LIBRARIES, is_public
 from sexpr.compile import evaluator
-from sexpr.runtime.budget import Budget
-from sexpr.syntax.environment import Environment, Global, Syntax
 from sexpr.syntax.reader import read
 from sexpr.syntax.registry import builtin
+from sexpr.values.budget import Budget
 from sexpr.values.context import current
 from sexpr.values.data import VOID, Pair, Symbol, Value, boolean, make_list
+from sexpr.values.environment import Environment, Global, Syntax
 from sexpr.values.errors import SchemeError, elements, expected
 from sexpr.values.printer import write
 

@@ -15,7 +15,6 @@ from sexpr.runtime.callbacks import call_python
 from sexpr.runtime.calls import invoke
 from sexpr.runtime.diagnosis import diagnose
 from sexpr.values import data
-from sexpr.values.arithmetic import Ratio, ratio
 from sexpr.values.context import Context, current
 from sexpr.values.data import (
     FALSE,
@@ -30,6 +29,7 @@ from sexpr.values.data import (
     Vector,
 )
 from sexpr.values.errors import Exit, SchemeError
+from sexpr.values.numbers import Ratio, ratio
 from sexpr.values.printer import labels
 from sexpr.values.recursion import THREAD
 
@@ -67,7 +67,7 @@ class Procedure:
 
 def run_in(context: Context, action: Callable[[], Any]) -> Any:
     """Run `action` inside an interpreter. Whatever goes wrong comes out as a `SchemeError`."""
-    with THREAD.room, context.entered():  # the room first, so that only one frame is spent on it
+    with THREAD.recursion, context.entered():  # in this order, to spend only one frame on it
         try:
             try:
                 result = action()

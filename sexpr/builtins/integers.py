@@ -9,11 +9,13 @@ from collections.abc import Callable, Sequence
 
 from sexpr.builtins.checks import natural, predicate
 from sexpr.builtins.numbers import is_integer, like
-from sexpr.runtime.budget import Meter, products, sums
+from sexpr.runtime.costs import products, sums
 from sexpr.syntax.registry import builtin
-from sexpr.values.arithmetic import LARGEST_BITS, Number
+from sexpr.values.arithmetic import LARGEST_BITS
+from sexpr.values.budget import Meter
 from sexpr.values.data import Value, Values, boolean
 from sexpr.values.errors import ArgumentError, expected
+from sexpr.values.numbers import Number
 
 
 def _whole(x: Value) -> int:

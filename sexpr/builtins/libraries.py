@@ -7,11 +7,12 @@ from pathlib import Path
 
 from sexpr.builtins.standard import standard_library
 from sexpr.compile.evaluator import evaluate_all, load
-from sexpr.syntax.environment import Environment, Link, is_identifier, strip, symbol_of
 from sexpr.syntax.expander import Located, Use, special, system
 from sexpr.syntax.reader import read_program, read_source
+from sexpr.syntax.scopes import is_identifier, strip
 from sexpr.values.context import current
 from sexpr.values.data import Pair, String, Symbol, Value, form, make_list, unfold
+from sexpr.values.environment import Environment, Link, symbol_of
 from sexpr.values.errors import SchemeError, elements, expected
 from sexpr.values.printer import write
 

@@ -6,10 +6,11 @@ import itertools
 from collections.abc import Callable, Sequence
 
 from sexpr.builtins.checks import comparison, natural, predicate, size
-from sexpr.runtime import budget
-from sexpr.runtime.budget import PAIR_CELLS, Meter, copies, per_argument, scans, sums, traverses
+from sexpr.runtime import costs
+from sexpr.runtime.costs import PAIR_CELLS, copies, per_argument, scans, sums, traverses
 from sexpr.syntax.registry import builtin
 from sexpr.values.arithmetic import add, multiply, number
+from sexpr.values.budget import Meter
 from sexpr.values.data import FALSE, NIL, TRUE, VOID, Pair, Value, boolean, cons, make_list, unfold
 from sexpr.values.equality import equal, eqv
 from sexpr.values.errors import ArgumentError, elements, expected
@@ -39,7 +40,7 @@ predicate("circular-list?", lambda x: isinstance(unfold(x)[1], Pair), scans)
 predicate(
     "dotted-list?", lambda x: not ((end := unfold(x)[1]) is NIL or isinstance(end, Pair)), scans
 )
-builtin("cons", cost=budget.one_pair)(lambda a, b: cons(a, b))
+builtin("cons", cost=costs.one_pair)(lambda a, b: cons(a, b))
 builtin("car")(lambda pair: pair.car)
 builtin("cdr")(lambda pair: pair.cdr)
 
@@ -81,7 +82,7 @@ def _set_cdr(pair: Value, value: Value) -> Value:
 builtin("list", cost=per_argument)(lambda *items: make_list(items))
 builtin("length", cost=scans)(lambda chain: len(elements(chain)))
 builtin("reverse", cost=copies)(lambda chain: make_list(elements(chain)[::-1]))
-builtin("make-list", cost=budget.counted(PAIR_CELLS))(lambda k, x=VOID: make_list([x] * size(k)))
+builtin("make-list", cost=costs.counted(PAIR_CELLS))(lambda k, x=VOID: make_list([x] * size(k)))
 
 
 @builtin("cons*", cost=per_argument)
@@ -95,8 +96,8 @@ def _length_or_false(chain: Value) -> Value:
 
 
 def _iota_cost(meter: Meter, arguments: Sequence[Value]) -> None:
-    digits = sum(map(budget.words, arguments[1:]))
-    budget.counted(PAIR_CELLS + 8 + digits * (digits + 8))(meter, arguments)
+    digits = sum(map(costs.words, arguments[1:]))
+    costs.counted(PAIR_CELLS + 8 + digits * (digits + 8))(meter, arguments)
 
 
 @builtin("iota", cost=_iota_cost)
@@ -157,7 +158,7 @@ builtin("list-set!", cost=_walk_cost)(lambda chain, k, value: _set_car(_cell(cha
 def _searches(member: str, assoc: str, same: Callable[[Value, Value], bool], deep: bool) -> None:
     def cost(meter: Meter, arguments: Sequence[Value]) -> None:
         if len(arguments) == 2:
-            count, before = budget.length(arguments[1]), meter.steps
+            count, before = costs.length(arguments[1]), meter.steps
             (traverses if deep else sums)(meter, arguments[:1])
             meter.charge(count * (2 + before - meter.steps))
 

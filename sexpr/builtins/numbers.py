@@ -8,14 +8,17 @@ import re
 from collections.abc import Callable, Sequence
 
 from sexpr.builtins.checks import ORDERS, comparison, predicate
-from sexpr.runtime import budget
-from sexpr.runtime.budget import Meter, products, sums
+from sexpr.runtime import costs
+from sexpr.runtime.costs import products, sums
+from sexpr.syntax.numerals import parse_number
 from sexpr.syntax.registry import builtin
 from sexpr.values import arithmetic
-from sexpr.values.arithmetic import Number, Ratio, divide, exact, inexact, is_number, number, total
+from sexpr.values.arithmetic import divide, exact, inexact, is_number, number, total
+from sexpr.values.budget import Meter
 from sexpr.values.data import FALSE, String, Value
 from sexpr.values.errors import ArgumentError, expected
-from sexpr.values.numerals import format_number, parse_number
+from sexpr.values.numbers import Number, Ratio
+from sexpr.values.numerals import format_number
 
 
 def is_finite(x: Value) -> bool:
@@ -118,7 +121,7 @@ builtin("denominator")(lambda x: like(exact(x).denominator, x))
 
 
 def _rationalize_cost(meter: Meter, arguments: Sequence[Value]) -> None:
-    size = 2 + sum(map(budget.words, arguments))
+    size = 2 + sum(map(costs.words, arguments))
     meter.charge(size**3 + 500 * size, size * size)
 
 
@@ -174,7 +177,7 @@ def _power_cost(meter: Meter, arguments: Sequence[Value]) -> None:
     if len(arguments) == 2 and type(arguments[0]) in (int, Ratio) and type(arguments[1]) is int:
         base, exponent = arguments
         largest = max(abs(base.numerator), base.denominator)
-        budget.charge_product(meter, (largest - 1).bit_length() * abs(exponent) >> 6)
+        costs.charge_product(meter, (largest - 1).bit_length() * abs(exponent) >> 6)
 
 
 builtin("expt", cost=_power_cost)(lambda base, exponent: arithmetic.power(base, exponent))
@@ -197,16 +200,16 @@ def _radix(radix: Value) -> int:
 
 
 def _printing_cost(meter: Meter, arguments: Sequence[Value]) -> None:
-    size = 1 + sum(map(budget.words, arguments))
+    size = 1 + sum(map(costs.words, arguments))
     meter.charge(size * size // 8 + 200 * size * (len(arguments) - 1) + 20, 20 * size)
 
 
 def _parsing_cost(meter: Meter, arguments: Sequence[Value]) -> None:
     if arguments and type(arguments[0]) is String:
         text = arguments[0].text.lower()
-        budget.charge_product(meter, len(text) // 12)
+        costs.charge_product(meter, len(text) // 12)
         if "#e" in text and (exponent := re.search(r"[0-9.][esfdl][+-]?0*([0-9]{1,12})", text)):
-            budget.charge_product(meter, int(exponent[1]) // 18)
+            costs.charge_product(meter, int(exponent[1]) // 18)
 
 
 @builtin("number->string", cost=_printing_cost)

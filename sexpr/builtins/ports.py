@@ -20,7 +20,8 @@ from sexpr.syntax.registry import builtin
 from sexpr.values import printer
 from sexpr.values.context import Context, current
 from sexpr.values.data import EOF, VOID, Bytevector, Char, Opaque, String, Value, boolean
-from sexpr.values.errors import ArgumentError, SchemeError, Source, expected
+from sexpr.values.errors import ArgumentError, SchemeError, expected
+from sexpr.values.places import Source
 from sexpr.values.pretty import pretty
 
 _LINE_END = re.compile(r"\r\n?|\n")

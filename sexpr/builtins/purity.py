@@ -9,13 +9,14 @@ from typing import Any
 from sexpr.builtins.standard import IMPURE, is_public
 from sexpr.builtins.tables import HashTable
 from sexpr.compile.compiler import template_of
-from sexpr.runtime.budget import Budget, Meter, scans
+from sexpr.runtime.costs import scans
 from sexpr.syntax import core
-from sexpr.syntax.environment import Environment, Global, Link
 from sexpr.syntax.expander import Special
 from sexpr.syntax.registry import SYSTEM, builtin_of
+from sexpr.values.budget import Budget, Meter
 from sexpr.values.context import current
 from sexpr.values.data import Box, Pair, Record, Symbol, Value, Values, Vector, pairs, unfold
+from sexpr.values.environment import Environment, Global, Link
 from sexpr.values.errors import SchemeError
 
 

@@ -8,11 +8,11 @@ from importlib.resources.abc import Traversable
 
 from sexpr.compile.evaluator import compiled
 from sexpr.runtime.calls import settle
-from sexpr.syntax.environment import Environment, Link
 from sexpr.syntax.reader import read
 from sexpr.syntax.registry import SYSTEM
 from sexpr.values.context import Context
 from sexpr.values.data import Symbol
+from sexpr.values.environment import Environment, Link
 
 _DEFINITION = re.compile(r"^\(define(?:-syntax)? \(?([^\s()]+).*(?:\n[ \t].*)*", re.MULTILINE)
 _CXR = [f"c{''.join(path)}r" for n in (3, 4) for path in itertools.product("ad", repeat=n)]

@@ -8,10 +8,11 @@ from typing import Any
 
 from sexpr.builtins.checks import natural, predicate, procedure
 from sexpr.builtins.numbers import is_finite
-from sexpr.runtime.budget import PAIR_CELLS, Meter, scans, traverses
 from sexpr.runtime.calls import accepts, invoke_nested
+from sexpr.runtime.costs import PAIR_CELLS, scans, traverses
 from sexpr.syntax.registry import BUILTINS, builtin, builtin_of
 from sexpr.values.arithmetic import exact, is_number
+from sexpr.values.budget import Meter
 from sexpr.values.data import (
     FALSE,
     VOID,

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Callable
 
 from sexpr.builtins.checks import ORDERS, comparison, copy_into, index, predicate, size, span
-from sexpr.runtime.budget import copies, counted, lists, per_argument, scans
+from sexpr.runtime.costs import copies, counted, lists, per_argument, scans
 from sexpr.syntax.lexer import is_scalar_value
 from sexpr.syntax.registry import builtin
 from sexpr.values.data import FALSE, VOID, Char, String, Symbol, Value, make_list

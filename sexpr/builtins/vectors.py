@@ -6,7 +6,7 @@ from typing import Any
 
 from sexpr.builtins.checks import copy_into, index, predicate, size, span
 from sexpr.builtins.text import joined, part
-from sexpr.runtime.budget import copies, counted, lists, per_argument, scans
+from sexpr.runtime.costs import copies, counted, lists, per_argument, scans
 from sexpr.syntax.registry import builtin
 from sexpr.values.data import VOID, Bytevector, Char, String, Value, Vector, make_list
 from sexpr.values.errors import elements, expected

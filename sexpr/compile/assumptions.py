@@ -11,9 +11,9 @@ from typing import Any, TypeAlias
 
 from sexpr.syntax import core
 from sexpr.syntax.core import Constant, Core, GlobalAssign, GlobalReference
-from sexpr.syntax.environment import Global
 from sexpr.syntax.registry import builtin_of
 from sexpr.values.data import Value
+from sexpr.values.environment import Global
 
 Mention: TypeAlias = GlobalReference | GlobalAssign
 

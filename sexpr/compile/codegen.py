@@ -1,59 +1,23 @@
-"""The core language to Python source, one small module for each `lambda`.
-
-Each operation gets a line of its own, over plain names, so a traceback's line number leads to the
-place in the Scheme source and the frame's locals to the offending values. Every name is generated,
-and every datum but a small number is passed by reference: no user text enters the source.
-"""
+"""The core language to Python source, one small module for each `lambda`."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from sexpr.compile.assumptions import (
-    Mention,
     calls_out,
     calls_out_between_turns,
-    follow,
-    known_leaf,
 )
+from sexpr.compile.emitter import EFFECT, RETURN, Emitter, Module, Site, Target, new_namespace
 from sexpr.compile.inlining import Inline, inline_for
-from sexpr.runtime.budget import CLOSURE_CELLS, PAIR_CELLS, SMALL
-from sexpr.runtime.calls import WIDEST_CALL, twin
+from sexpr.runtime.calls import WIDEST_CALL
+from sexpr.runtime.costs import CLOSURE_CELLS, PAIR_CELLS, SMALL
 from sexpr.syntax import core
 from sexpr.syntax.core import Constant, Core, Lambda, Variable
 from sexpr.syntax.registry import BUILTINS
 from sexpr.values.data import FALSE, VOID, Value
-from sexpr.values.errors import Place
-
-
-class Site(NamedTuple):
-    """What a line of generated code does, for error messages."""
-
-    place: Place | None
-    owner: str  # the procedure that it is in
-    operator: str = ""  # Python expressions, to be read in the failed frame
-    operands: tuple[str, ...] = ()
-    inlined: bool = False
-    variable: str = ""  # the local that it reads
-
-
-class Module(NamedTuple):
-    """Defines `make`, which takes the values of the free variables and gives the procedure."""
-
-    source: str
-    namespace: dict[str, Any]
-
-
-class Target(NamedTuple):
-    """Where a result goes: to the caller, nowhere, or into `name` as a value or a Python bool."""
-
-    kind: str
-    name: str = ""
-
-
-RETURN, EFFECT = Target("return"), Target("effect")
 
 
 def generate(node: Lambda, metered: bool, template_of: Callable[[Lambda], Any]) -> Module:
@@ -74,12 +38,7 @@ def generate_entry(node: Lambda) -> Module:
         f"  return enter(SANDBOX, (itself, None, {arguments}))\n"
         " return itself"
     )
-    return Module(source, _namespace())
-
-
-def _namespace() -> dict[str, Any]:
-    """`MENTIONS` has each use of a top-level name, and `ASSUMED` each operator taken as built in."""
-    return {"SITES": {}, "MENTIONS": [], "ASSUMED": [], "STALE": False}
+    return Module(source, new_namespace())
 
 
 def _mentions(node: Core, variable: Variable) -> bool:
@@ -92,23 +51,11 @@ def _mentions(node: Core, variable: Variable) -> bool:
     return False
 
 
-class _Generator:
+class _Generator(Emitter):
     def __init__(self, node: Lambda, metered: bool, template_of: Callable[[Lambda], Any]) -> None:
-        self.node = node
-        self.metered = metered
+        super().__init__(node, metered)
         self.template_of = template_of
-        self.lines: list[str] = []
-        self.indent = 0
-        self.namespace = _namespace()
-        self.sites: dict[int, Site] = self.namespace["SITES"]
-        self.locations: dict[object, str] = {}
-        self.exposed = False  # other code may have run since `STALE` was last seen to be false
         self.copies_loops = True
-        self.entry = 0
-        self.constants: dict[int, str] = {}
-        self.names = {variable: f"c{index}" for index, variable in enumerate(node.free)}
-        self.names[node.itself] = "itself"
-        self.temporaries = 0
         self.loops: list[core.Label] = []
         self.flags: dict[core.Label, str] = {}  # set to leave inner loops for an outer one's head
 
@@ -145,86 +92,6 @@ class _Generator:
             self.lines[self.entry] += f"if STALE: return ({self.renewal(free)}, None, {arguments})"
         self.line(f"return {result}")
         return Module("\n".join(self.lines), self.namespace)
-
-    def mark_entry(self) -> None:
-        """Keep a line for going over to a fresh compilation, while only the parameters are live."""
-        self.entry = len(self.lines)
-        self.line("")
-
-    def renewal(self, free: list[str]) -> str:
-        if self.metered:
-            return "TEMPLATE.renewed_twin(itself)"
-        # A procedure that mentions itself is in a cycle, and waits for the garbage collector.
-        recursive = any("itself" in line for line in self.lines[self.entry :])
-        return f"TEMPLATE.renewed({', '.join(['itself' if recursive else 'None', *free])})"
-
-    def line(self, text: str, site: Site | None = None) -> None:
-        self.lines.append(" " * self.indent + text)
-        if site is not None:
-            self.sites[len(self.lines)] = site
-
-    def open(self, text: str, site: Site | None = None) -> None:
-        self.line(text, site)
-        self.indent += 1
-
-    def name(self, variable: Variable) -> str:
-        return self.names.setdefault(variable, f"v{len(self.names)}")
-
-    def constant(self, value: object) -> str:
-        name = self.constants.setdefault(id(value), f"k{len(self.constants)}")
-        self.namespace[name] = value
-        return name
-
-    def location(self, node: Mention) -> str:
-        """The expression for a top-level variable's value."""
-        variable = follow(node)
-        name = self.locations.setdefault((node.link, variable), f"g{len(self.locations)}")
-        self.namespace[name] = variable
-        self.namespace["MENTIONS"].append((name, node))
-        return f"{name}.value"
-
-    def leaf(self, operator: Core) -> Value:
-        if isinstance(operator, core.GlobalReference):
-            follow(operator)
-        return known_leaf(operator)
-
-    def assume(self, operator: Core) -> str:
-        """Take `operator` for its built-in. If that must be checked here, give its location."""
-        if not isinstance(operator, core.GlobalReference):
-            return ""
-        location = self.location(operator)
-        self.namespace["ASSUMED"].append((operator, known_leaf(operator)))
-        return location if self.exposed and operator.variable.pristine else ""
-
-    def temporary(self) -> str:
-        self.temporaries += 1
-        return f"t{self.temporaries}"
-
-    def site(self, place: Place | None, **details: Any) -> Site:
-        return Site(place, self.node.name, **details)
-
-    def begin_pass(self, variables: list[Variable], body: Core) -> None:
-        if self.metered:
-            self.line(f"meter.steps -= {core.weight(body)}")
-            self.line("if meter.steps < 0: meter.stop()")
-        self.box(variables)
-
-    def box(self, variables: list[Variable]) -> None:
-        for variable in variables:
-            if variable.boxed:
-                self.line(f"{self.name(variable)} = box({self.name(variable)})")
-
-    def deliver(self, value: str, target: Target, site: Site | None = None) -> None:
-        match target.kind:
-            case "return":
-                self.line(f"return {value}", site)
-            case "value":
-                self.line(f"{target.name} = {value}", site)
-            case "test":
-                self.line(f"{target.name} = {value}", site)
-                self.line(f"{target.name} = {target.name} is not FALSE")
-            case _:
-                self.line(value if site else "pass", site)
 
     def operand(self, node: Core, literal: bool = True, snapshot: bool = False) -> str:
         """A name or a literal for the value of `node`. `snapshot` guards against a later `set!`."""
@@ -470,17 +337,6 @@ class _Generator:
         if location:
             self.indent -= 1
 
-    def pending(self, site: Site) -> str:
-        return f"({', '.join([site.operator, self.constant(site), *site.operands])})"
-
-    def settled(self, pending: str) -> str:
-        return f"settle_metered(meter, {pending})" if self.metered else f"settle({pending})"
-
-    def direct(self, site: Site) -> str:
-        if self.metered:
-            return f"twin({site.operator})({', '.join(['meter', *site.operands])})"
-        return f"{site.operator}({', '.join(site.operands)})"
-
     def fold(self, node: core.Call, procedure: Value, operands: list[str], target: Target) -> None:
         """`(+ a b c)` is `(+ (+ a b) c)`, once all three have been evaluated."""
         variables = [Variable("operand") for _ in node.operands]
@@ -489,29 +345,6 @@ class _Generator:
             result = core.Call(Constant(procedure), [result, core.Reference(variable)], node.place)
         self.names.update(zip(variables, operands, strict=True))
         self.emit(result, target)
-
-    def inlined(
-        self, node: core.Call, procedure: Value, inline: Inline, operands: list[str]
-    ) -> tuple[str, Site]:
-        """One Python expression, or for an effect a statement, that includes the slow way."""
-        slow = f"{self.constant(procedure)}({', '.join(operands)})"
-        guards = [inline.guard.format(*operands)] if inline.guard else []
-        if self.metered and inline.numeric:
-            slow = f"{self.constant(twin(procedure))}(meter, {', '.join(operands)})"
-            guards += [
-                f"(type({x}) is float or type({x}) is int and {-SMALL} < {x} < {SMALL})"
-                for x in operands
-            ]
-        site = self.site(
-            node.place, operator=self.constant(procedure), operands=tuple(operands), inlined=True
-        )
-        code, guard = inline.code.format(*operands), " and ".join(guards)
-        if inline.kind == "effect":
-            self.line(f"if {guard}: {code}", site)
-            return f"else: {slow}", site
-        if guard:
-            code = f"({code}) if {guard} else {slow}{' is TRUE' * (inline.kind == 'test')}"
-        return code, site
 
     def inline(
         self, node: core.Call, procedure: Value, inline: Inline, operands: list[str], target: Target

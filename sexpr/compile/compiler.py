@@ -7,7 +7,8 @@ from typing import Any
 
 from sexpr.compile.assumptions import reconsider
 from sexpr.compile.closures import convert
-from sexpr.compile.codegen import Module, generate, generate_entry
+from sexpr.compile.codegen import generate, generate_entry
+from sexpr.compile.emitter import Module
 from sexpr.runtime.calls import settle, settle_metered, twin
 from sexpr.runtime.sandbox import Sandbox, enter
 from sexpr.syntax.core import Lambda, Variable

@@ -12,13 +12,14 @@ from sexpr.compile.walker import LazyForms, walked
 from sexpr.runtime.calls import arity, invoke
 from sexpr.runtime.sandbox import Sandbox, as_candidate, enter
 from sexpr.syntax.core import Lambda
-from sexpr.syntax.environment import Environment, Global
 from sexpr.syntax.expander import KEYWORDS, Expander, system
 from sexpr.syntax.reader import SourcePair, read_program, read_source
 from sexpr.syntax.registry import BUILTINS
 from sexpr.values.context import current
 from sexpr.values.data import NIL, VOID, Pair, Symbol, Value, form, make_list, reachable, unfold
-from sexpr.values.errors import Place, SchemeError, Source
+from sexpr.values.environment import Environment, Global
+from sexpr.values.errors import SchemeError
+from sexpr.values.places import Place, Source
 from sexpr.values.recursion import THREAD
 
 DEEPEST_LOAD = 100
@@ -43,7 +44,7 @@ def procedure_for(
     def compile_it() -> Value:
         return invoke(compiled(form(system("lambda"), make_list(parameters), body), environment))
 
-    with THREAD.room:  # a callback may ask for a program that nests deeper than Python allows
+    with THREAD.recursion:  # a callback may ask for a program that nests deeper than Python allows
         return walked(parameters, body, environment, compile_it, forms) or compile_it()
 
 

@@ -14,10 +14,11 @@ from typing import Any, TypeAlias
 from sexpr.compile.compiler import compile_procedure
 from sexpr.runtime.calls import WIDEST_CALL, settle, settle_metered, twin
 from sexpr.runtime.sandbox import Sandbox, enter
-from sexpr.syntax.environment import Alias, Environment, Global, Syntax
 from sexpr.syntax.expander import KEYWORDS, expand_shape
 from sexpr.syntax.registry import builtin_of
+from sexpr.syntax.scopes import Alias
 from sexpr.values.data import FALSE, NIL, Pair, Symbol, Value, Vector
+from sexpr.values.environment import Environment, Global, Syntax
 from sexpr.values.errors import SchemeError
 
 Node: TypeAlias = Callable[[Any, Any], Value]
@@ -275,5 +276,5 @@ def _sandboxed(
 
 
 def _miscounted(count: int, arguments: tuple[Value, ...]) -> SchemeError:
-    wanted = f"{count} argument{'s' * (count != 1)}"
+    wanted = "1 argument" if count == 1 else f"{count} arguments"
     return SchemeError("", f"the procedure takes {wanted}, but was given {len(arguments)}")

@@ -1,1 +1,1 @@
-"""What running code needs: calls, dynamic state, budgets and the sandbox's door."""
+"""What running code needs: calls, dynamic state, costs and the sandbox's door."""

@@ -21,19 +21,19 @@ _OUR_PACKAGES = ("sexpr", "gp", "repl")
 
 def call_python(function: Callable[..., Any], *arguments: Any) -> Any:
     """`function(*arguments)`, for Python values, under the recursion limit that Python had."""
-    room = THREAD.room
-    left, withheld = room.left, room.withheld
-    spare = left.value - room.allowance
+    recursion = THREAD.recursion
+    left, withheld = recursion.left, recursion.withheld
+    spare = left.value - recursion.allowance
     if spare < 0:
         spare = 0
     try:
         try:
-            room.withheld = withheld + spare
+            recursion.withheld = withheld + spare
             left.value -= spare
             return function(*arguments)
         finally:
             left.value += spare
-            room.withheld = withheld
+            recursion.withheld = withheld
     except SchemeError:
         raise
     except Exception as error:

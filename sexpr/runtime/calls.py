@@ -12,15 +12,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from types import FunctionType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from sexpr.values.budget import Meter
 from sexpr.values.context import current
 from sexpr.values.data import Value
 from sexpr.values.errors import SchemeError
 from sexpr.values.recursion import THREAD
-
-if TYPE_CHECKING:
-    from sexpr.runtime.budget import Meter
 
 WIDEST_CALL = 26  # CPython compiles calls of more than 30 arguments to `f(*arguments)`
 DEEPEST_WIDE_CALL = 4000
@@ -91,8 +89,8 @@ def invoke(procedure: Value, *arguments: Value) -> Value:
     """Call a procedure from Python, metered if a sandbox is running."""
     meter = current().meter
     call = (procedure, None, *arguments)
-    if THREAD.room.withheld:  # from within a callback
-        with THREAD.room:
+    if THREAD.recursion.withheld:  # from within a callback
+        with THREAD.recursion:
             return settle(call) if meter is None else settle_metered(meter, call)
     return settle(call) if meter is None else settle_metered(meter, call)
 

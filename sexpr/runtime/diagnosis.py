@@ -1,4 +1,4 @@
-"""Python exceptions to Scheme errors, and Scheme errors to text for people.
+"""Python exceptions to Scheme errors.
 
 Compiled code checks almost nothing, and keeps no call stack of its own. When something fails, the
 Python traceback has it all: each generated line maps to a `Site`, and the frames hold the values.
@@ -6,19 +6,15 @@ Python traceback has it all: each generated line maps to a `Site`, and the frame
 
 from __future__ import annotations
 
-import difflib
-import itertools
-import re
-from collections import deque
-from collections.abc import Iterator
 from types import FrameType, FunctionType, TracebackType
 from typing import Any, NamedTuple
 
 from sexpr.runtime.calls import accepts, arity_text
-from sexpr.syntax.environment import Global
 from sexpr.syntax.registry import builtin_of
 from sexpr.values.data import Box, String, Value
-from sexpr.values.errors import ArgumentError, Place, SchemeError, expected
+from sexpr.values.environment import Global
+from sexpr.values.errors import ArgumentError, SchemeError, expected
+from sexpr.values.places import innermost_frames
 from sexpr.values.printer import procedure_name
 
 _OWNERS = {
@@ -30,7 +26,6 @@ _OWNERS = {
     "glyph": "a character",
 }
 _CALLERS = ("sexpr.runtime.calls", "sexpr.compile.walker")
-SHOWN_FRAMES = 8
 
 
 class _Call(NamedTuple):
@@ -39,21 +34,13 @@ class _Call(NamedTuple):
     site: Any
 
 
-def _innermost(traceback: TracebackType | None, count: int) -> list[tuple[FrameType, int]]:
-    frames: deque[TracebackType] = deque(maxlen=count)
-    while traceback is not None:
-        frames.append(traceback)
-        traceback = traceback.tb_next
-    return [(entry.tb_frame, entry.tb_lineno) for entry in reversed(frames)]
-
-
 def runs_scheme(frame: FrameType) -> bool:
     return "SITES" in frame.f_globals or frame.f_globals.get("__name__") in _CALLERS
 
 
 def _failed_call(error: BaseException) -> _Call:
     """The innermost call that Scheme code made."""
-    for frame, line in _innermost(error.__traceback__, 40):
+    for frame, line in innermost_frames(error.__traceback__, 40):
         names = frame.f_locals
         if "SITES" in frame.f_globals:
             site = frame.f_globals["SITES"].get(line)
@@ -131,60 +118,9 @@ def _explain(error: BaseException, call: _Call) -> SchemeError:
 
 def _unbound(variable: Global, traceback: TracebackType | None) -> SchemeError:
     """A name that nobody typed, in a sandbox's own text, is that program's failure."""
-    [(frame, line)] = _innermost(traceback, 1)
+    [(frame, line)] = innermost_frames(traceback, 1)
     site = frame.f_globals.get("SITES", {}).get(line)
     error = SchemeError("", "unbound variable:", variable.symbol, place=site and site.place)
     error.unbound = variable
     error.is_mistake = error.place is not None or variable.home.budget is None
     return error
-
-
-def backtrace(error: BaseException) -> Iterator[tuple[str, Place]]:
-    """The procedures that were running in the user's source, innermost first, each with its place."""
-    for frame, line in _innermost(error.__traceback__, 400):
-        site = None
-        if "SITES" in frame.f_globals:
-            site = frame.f_globals["SITES"].get(line)
-        elif frame.f_code.co_name.startswith("settle"):
-            call = frame.f_locals.get("call")
-            site = call[1] if type(call) is tuple else None
-        if site is not None and site.place is not None:
-            yield site.owner, site.place
-
-
-def where(error: SchemeError) -> str:
-    """The innermost place in the user's code, as "job.scm:3:12" or "job.py:7"; else empty."""
-    if error.location:
-        return error.location
-    return str(error.place or next((place for _, place in backtrace(error)), ""))
-
-
-def _suggestion(variable: Global) -> str:
-    name = variable.symbol.name
-    if re.fullmatch(r"[-+.0-9e]*[-+][.0-9e]*i|[-+.0-9]+@[-+.0-9]+", name):
-        return "There are no complex numbers."
-    names = [known for known in variable.home.names() if known == "%" or known[0] != "%"]
-    if name.lower() in names:
-        return f"Did you mean {name.lower()}? Names are case-sensitive unless you pass --fold-case."
-    near = difflib.get_close_matches(name[:80].lower(), names, n=3, cutoff=0.72)
-    return f"Did you mean {' or '.join(near)}?" if near else ""
-
-
-def report(error: SchemeError) -> str:
-    """The message with its place, the source line, any suggestion and a short backtrace."""
-    if error.report:
-        return error.report
-    frames = list(backtrace(error))
-    place = error.place or (frames[0][1] if frames else None)
-    lines = [f"{place}: error: {error}", place.excerpt()] if place else [f"error: {error}"]
-    if error.unbound is not None and (hint := _suggestion(error.unbound)):
-        lines.append(f"  {hint}")
-    if len(frames) > 1 or any(owner for owner, _ in frames):
-        runs = [(frame, len(list(run))) for frame, run in itertools.groupby(frames)]
-        for (owner, called), count in runs[:SHOWN_FRAMES]:
-            repeats = "" if count == 1 else f" ({count if count < 100 else 'many'} times)"
-            lines.append(f"  {f'in {owner}, at' if owner else 'at'} {called}{repeats}")
-        if len(runs) > SHOWN_FRAMES:
-            lines.append("  ...")
-    notes = list(dict.fromkeys(getattr(error, "__notes__", [])))  # a recursion repeats them
-    return "\n".join(lines + [f"  {note}" for note in notes[:SHOWN_FRAMES]])

@@ -9,9 +9,9 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sexpr.runtime.budget import Budget, Meter
 from sexpr.runtime.calls import settle, settle_metered
 from sexpr.runtime.diagnosis import diagnose
+from sexpr.values.budget import Budget, Meter
 from sexpr.values.context import current
 from sexpr.values.data import Value, reachable
 from sexpr.values.errors import Exhausted, SchemeError
@@ -32,7 +32,9 @@ def enter(sandbox: Sandbox, call: tuple[Value, ...]) -> Value:
     context.handlers = None  # the host's handlers run outside, once the budget is closed
     try:
         return (
-            judged(settle_metered(meter, call)) if context.judging else settle_metered(meter, call)
+            checked_finite(settle_metered(meter, call))
+            if context.judging
+            else settle_metered(meter, call)
         )
     except (Exhausted, RecursionError, MemoryError) as stop:
         what = stop.args[0] if isinstance(stop, Exhausted) else "depth"
@@ -46,7 +48,7 @@ def enter(sandbox: Sandbox, call: tuple[Value, ...]) -> Value:
     raise error
 
 
-def judged(result: Value) -> Value:
+def checked_finite(result: Value) -> Value:
     if type(result) is float and not math.isfinite(result):
         raise SchemeError("", "the program's value is not finite:", result)
     return result
@@ -59,7 +61,7 @@ def as_candidate(procedure: Value, arguments: Sequence[Value], text: Value = Non
     """
     meter, call = current().meter, (procedure, None, *arguments)
     try:
-        result = judged(settle(call) if meter is None else settle_metered(meter, call))
+        result = checked_finite(settle(call) if meter is None else settle_metered(meter, call))
     except Exception as caught:
         error = diagnose(caught)
     else:

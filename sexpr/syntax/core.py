@@ -7,13 +7,11 @@ before `closures.convert`, and `Fix`, `Declare`, `Loop` and `Jump` only after it
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 from sexpr.values.data import Value
-from sexpr.values.errors import Place
-
-if TYPE_CHECKING:
-    from sexpr.syntax.environment import Global, Link
+from sexpr.values.environment import Global, Link
+from sexpr.values.places import Place
 
 
 @dataclass(slots=True, eq=False)

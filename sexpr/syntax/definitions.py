@@ -2,24 +2,18 @@
 
 from __future__ import annotations
 
-from sexpr.runtime.budget import per_argument
-from sexpr.syntax.environment import is_identifier
 from sexpr.syntax.expander import Use, special, system
-from sexpr.syntax.registry import builtin
+from sexpr.syntax.scopes import is_identifier
 from sexpr.values.data import (
     FALSE,
     NIL,
     VOID,
     Pair,
-    Record,
-    RecordType,
     Value,
-    boolean,
     form,
     make_list,
     unfold,
 )
-from sexpr.values.errors import elements, expected
 
 
 @special(
@@ -67,38 +61,6 @@ def _define_record_type(use: Use) -> Value:
             operands = [record, kind, index, quoted(name), *extra]
             forms.append(define(name, [record, *extra], system(action), *operands))
     return form(system("begin"), *forms)
-
-
-@builtin("%make-record-type")
-def _make_record_type(title: Value, fields: Value) -> RecordType:
-    return RecordType(title.name.strip("<>"), [field.name for field in elements(fields)])
-
-
-@builtin("%make-record", cost=per_argument)
-def _make_record(record_type: RecordType, *fields: Value) -> Record:
-    return Record(record_type, list(fields))
-
-
-@builtin("%record?")
-def _is_record(value: Value, record_type: RecordType) -> Value:
-    return boolean(type(value) is Record and value.record_type is record_type)
-
-
-def _fields(record: Value, record_type: RecordType, who: Value) -> list[Value]:
-    if type(record) is not Record or record.record_type is not record_type:
-        raise expected(f"a {record_type.title} record", record, who.name)
-    return record.fields
-
-
-@builtin("%record-ref")
-def _record_ref(record: Value, record_type: RecordType, index: int, who: Value) -> Value:
-    return _fields(record, record_type, who)[index]
-
-
-@builtin("%record-set!")
-def _record_set(record: Value, kind: RecordType, index: int, who: Value, value: Value) -> Value:
-    _fields(record, kind, who)[index] = value
-    return VOID
 
 
 @special("(define-values (name ...) expression)", "rewrite")

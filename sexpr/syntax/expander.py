@@ -10,24 +10,20 @@ from typing import Any, TypeAlias
 
 from sexpr.syntax import core
 from sexpr.syntax.core import Constant, Core, Variable
-from sexpr.syntax.environment import (
+from sexpr.syntax.reader import place_of, place_of_car
+from sexpr.syntax.registry import SYSTEM
+from sexpr.syntax.scopes import (
     Alias,
-    Environment,
-    Global,
     Hole,
     HoleInspected,
     Identifier,
     Scope,
-    Syntax,
     is_identifier,
     link_of,
     resolve,
     strip,
-    symbol_of,
     written_at,
 )
-from sexpr.syntax.reader import place_of, place_of_car
-from sexpr.syntax.registry import SYSTEM
 from sexpr.values.context import current
 from sexpr.values.data import (
     NIL,
@@ -42,7 +38,9 @@ from sexpr.values.data import (
     reachable,
     unfold,
 )
-from sexpr.values.errors import Exhausted, Place, SchemeError
+from sexpr.values.environment import Environment, Global, Syntax, symbol_of
+from sexpr.values.errors import Exhausted, SchemeError
+from sexpr.values.places import Place
 
 DEEPEST_CODE = 50_000  # nested forms and macro uses
 AnyScope: TypeAlias = Scope | Environment

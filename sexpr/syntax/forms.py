@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from sexpr.syntax import core
 from sexpr.syntax.core import Constant, Core, If, Let, Letrec, Variable
-from sexpr.syntax.environment import Global, Scope, link_of, resolve, symbol_of, written_at
 from sexpr.syntax.expander import Located, Use, begin, call, named, reference, special
 from sexpr.syntax.reader import place_of
 from sexpr.syntax.registry import BUILTINS
+from sexpr.syntax.scopes import Scope, link_of, resolve, written_at
 from sexpr.values.data import FALSE, NIL, TRUE, VOID, Pair, String, Value, Vector, make_list, unfold
+from sexpr.values.environment import Global, symbol_of
 from sexpr.values.errors import SchemeError
 
 

@@ -5,24 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from sexpr.syntax.numerals import parse_number
 from sexpr.values.data import FALSE, TRUE, Char, String, Symbol, Value
-from sexpr.values.errors import Place, SchemeError, Source
-from sexpr.values.numerals import parse_number
+from sexpr.values.errors import SchemeError
+from sexpr.values.places import Place, Source
+from sexpr.values.printer import CHARACTER_NAMES, ESCAPES
 
 DEEPEST_DATUM = 1_000_000
-CHARACTER_NAMES = {
-    "alarm": "\a",
-    "backspace": "\b",
-    "delete": "\x7f",
-    "escape": "\x1b",
-    "newline": "\n",
-    "null": "\0",
-    "return": "\r",
-    "space": " ",
-    "tab": "\t",
-}
 _OTHER_CHARACTER_NAMES = {"nul": "\0", "linefeed": "\n", "page": "\f", "esc": "\x1b"}
-ESCAPES = {"a": "\a", "b": "\b", "t": "\t", "n": "\n", "r": "\r"}
 ABBREVIATIONS = {"'": "quote", "`": "quasiquote", ",": "unquote", ",@": "unquote-splicing"}
 _BOOLEANS = {"#t": TRUE, "#true": TRUE, "#f": FALSE, "#false": FALSE}
 

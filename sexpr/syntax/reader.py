@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from sexpr.syntax.lexer import ABBREVIATIONS, Scanner
 from sexpr.values.data import EOF, NIL, Bytevector, Pair, Symbol, Value, Vector, reachable
-from sexpr.values.errors import Place, SchemeError, Source
+from sexpr.values.errors import SchemeError
+from sexpr.values.places import Place, Source
 
 if TYPE_CHECKING:
     from lark import Lark

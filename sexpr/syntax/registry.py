@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
-from sexpr.syntax.environment import Environment
+from sexpr.values.budget import Meter
 from sexpr.values.data import Symbol, Value
+from sexpr.values.environment import Environment
 
-if TYPE_CHECKING:
-    from sexpr.runtime.budget import Meter
-
-Cost: TypeAlias = "Callable[[Meter, Sequence[Value]], None]"
+Cost: TypeAlias = Callable[[Meter, Sequence[Value]], None]
 F = TypeVar("F", bound=Callable[..., Any])
 
 SYSTEM = Environment(title="system")

@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from sexpr.syntax.environment import (
+from sexpr.syntax.expander import AnyScope, Expander, Macro, Use, special
+from sexpr.syntax.reader import place_of_car
+from sexpr.syntax.scopes import (
     Alias,
     Hole,
     HoleInspected,
@@ -14,13 +16,12 @@ from sexpr.syntax.environment import (
     resolve,
     same_meaning,
     strip,
-    symbol_of,
 )
-from sexpr.syntax.expander import AnyScope, Expander, Macro, Use, special
-from sexpr.syntax.reader import place_of_car
 from sexpr.values.data import NIL, Pair, Symbol, Value, Vector, make_list, pairs, unfold
+from sexpr.values.environment import symbol_of
 from sexpr.values.equality import equal
-from sexpr.values.errors import Place, SchemeError
+from sexpr.values.errors import SchemeError
+from sexpr.values.places import Place
 
 # A pattern variable's match: under an ellipsis, a list of them. While a template is being filled,
 # (name, depth) leads to the current element for the uses of `name` under that many ellipses.

@@ -1,1 +1,1 @@
-"""Scheme's data, numbers and errors, how they print, and an interpreter's context."""
+"""Scheme's data, numbers, errors and environments, how they print, and an interpreter's context."""

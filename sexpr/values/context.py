@@ -7,16 +7,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from sexpr.syntax.environment import Environment, Link
-from sexpr.values.data import Value
+from sexpr.values.budget import Meter
+from sexpr.values.data import Symbol, Value
+from sexpr.values.environment import Environment, Link
 from sexpr.values.randomness import RandomSource
 from sexpr.values.recursion import THREAD
-
-if TYPE_CHECKING:
-    from sexpr.runtime.budget import Meter
-    from sexpr.values.data import Symbol
 
 
 class Wind(NamedTuple):
@@ -78,7 +75,7 @@ def roomy() -> Iterator[None]:
             gc.set_threshold(100_000, 10, 10)
         _Collector.users += 1
     try:
-        with THREAD.room:
+        with THREAD.recursion:
             yield
     finally:
         with _Collector.lock:

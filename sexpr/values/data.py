@@ -86,17 +86,15 @@ class Char:
 
 
 class Pair:
-    """Has no `__init__`, which would double the cost of making one: use `cons`."""
+    """Has no `__init__`, which would double the cost of making one: use `cons`.
+
+    Its `repr` is set by `printer`.
+    """
 
     __slots__ = ("car", "cdr")
     car: Value
     cdr: Value
     mutable: ClassVar[bool] = True
-
-    def __repr__(self) -> str:
-        from sexpr.values.printer import write
-
-        return write(self)
 
 
 class String:

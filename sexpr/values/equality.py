@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable
 
-from sexpr.values.arithmetic import Ratio
 from sexpr.values.data import Bytevector, Pair, String, Value, Vector
+from sexpr.values.numbers import Ratio
 
 
 def eqv(a: Value, b: Value) -> bool:

@@ -1,46 +1,16 @@
-"""Errors, and the places in source text that they point to."""
+"""Errors, and their reports for people."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple
+import difflib
+import itertools
+import re
 
 from sexpr.values.data import NIL, Opaque, String, Value, unfold
+from sexpr.values.places import Place, backtrace
+from sexpr.values.printer import brief
 
-
-@dataclass(frozen=True, eq=False)
-class Source:
-    """A text, with the name it goes by in messages and the file it came from, if any."""
-
-    name: str
-    text: str
-    path: Path | None = None
-    first_line: int = 1
-
-
-class Place(NamedTuple):
-    source: Source
-    offset: int
-
-    @property
-    def line(self) -> int:
-        return self.source.text.count("\n", 0, self.offset) + self.source.first_line
-
-    @property
-    def column(self) -> int:
-        return self.offset - self.source.text.rfind("\n", 0, self.offset)
-
-    def __str__(self) -> str:
-        return f"{self.source.name}:{self.line}:{self.column}"
-
-    def excerpt(self) -> str:
-        """The source line, cut to fit a terminal, over a caret at this place."""
-        text, start = self.source.text, self.offset - self.column + 1
-        start = max(start, self.offset - 70)
-        line = text[start : start + 110].partition("\n")[0]
-        line = "".join(glyph if glyph.isprintable() else " " for glyph in line)
-        return f"    {line}\n    {' ' * (self.offset - start)}^"
+SHOWN_FRAMES = 8
 
 
 class Condition(Opaque):
@@ -55,8 +25,6 @@ class Condition(Opaque):
         self.is_mistake = False  # kept here, so that it lasts if a handler raises this again
 
     def summary(self) -> str:
-        from sexpr.values.printer import brief
-
         head = self.message.text if isinstance(self.message, String) else brief(self.message)
         return " ".join([head, *[brief(irritant) for irritant in self.irritants[:20]]])
 
@@ -104,15 +72,11 @@ class SchemeError(Exception):
         self.payload.is_mistake = verdict
 
     def __str__(self) -> str:
-        from sexpr.values.printer import brief
-
         if isinstance(self.payload, Condition):
             return self.payload.summary()
         return f"uncaught exception: {brief(self.payload)}"
 
     def __reduce__(self) -> tuple[object, ...]:
-        from sexpr.runtime.diagnosis import report, where
-
         kept = {"report": report(self), "location": where(self), "is_mistake": self.is_mistake}
         return SchemeError, ("", str(self)), kept
 
@@ -147,3 +111,41 @@ def elements(chain: Value, who: str = "") -> list[Value]:
     if tail is not NIL:
         raise expected("a list", chain, who)
     return items
+
+
+def where(error: SchemeError) -> str:
+    """The innermost place in the user's code, as "job.scm:3:12" or "job.py:7"; else empty."""
+    if error.location:
+        return error.location
+    return str(error.place or next((place for _, place in backtrace(error)), ""))
+
+
+def _suggestion(name: str, bound: list[str]) -> str:
+    if re.fullmatch(r"[-+.0-9e]*[-+][.0-9e]*i|[-+.0-9]+@[-+.0-9]+", name):
+        return "There are no complex numbers."
+    names = [known for known in bound if known == "%" or known[0] != "%"]
+    if name.lower() in names:
+        return f"Did you mean {name.lower()}? Names are case-sensitive unless you pass --fold-case."
+    near = difflib.get_close_matches(name[:80].lower(), names, n=3, cutoff=0.72)
+    return f"Did you mean {' or '.join(near)}?" if near else ""
+
+
+def report(error: SchemeError) -> str:
+    """The message with its place, the source line, any suggestion and a short backtrace."""
+    if error.report:
+        return error.report
+    frames = list(backtrace(error))
+    place = error.place or (frames[0][1] if frames else None)
+    lines = [f"{place}: error: {error}", place.excerpt()] if place else [f"error: {error}"]
+    variable = error.unbound
+    if variable is not None and (hint := _suggestion(variable.symbol.name, variable.home.names())):
+        lines.append(f"  {hint}")
+    if len(frames) > 1 or any(owner for owner, _ in frames):
+        runs = [(frame, len(list(run))) for frame, run in itertools.groupby(frames)]
+        for (owner, called), count in runs[:SHOWN_FRAMES]:
+            repeats = "" if count == 1 else f" ({count if count < 100 else 'many'} times)"
+            lines.append(f"  {f'in {owner}, at' if owner else 'at'} {called}{repeats}")
+        if len(runs) > SHOWN_FRAMES:
+            lines.append("  ...")
+    notes = list(dict.fromkeys(getattr(error, "__notes__", [])))  # a recursion repeats them
+    return "\n".join(lines + [f"  {note}" for note in notes[:SHOWN_FRAMES]])

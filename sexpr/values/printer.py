@@ -6,8 +6,6 @@ import re
 from collections.abc import Iterator
 from types import FunctionType
 
-from sexpr.syntax.lexer import CHARACTER_NAMES, ESCAPES
-from sexpr.values.arithmetic import NUMBER_TYPES
 from sexpr.values.data import (
     NIL,
     Bytevector,
@@ -23,8 +21,21 @@ from sexpr.values.data import (
     Values,
     Vector,
 )
+from sexpr.values.numbers import NUMBER_TYPES
 from sexpr.values.numerals import format_number
 
+CHARACTER_NAMES = {
+    "alarm": "\a",
+    "backspace": "\b",
+    "delete": "\x7f",
+    "escape": "\x1b",
+    "newline": "\n",
+    "null": "\0",
+    "return": "\r",
+    "space": " ",
+    "tab": "\t",
+}
+ESCAPES = {"a": "\a", "b": "\b", "t": "\t", "n": "\n", "r": "\r"}
 _NAMES = {glyph: name for name, glyph in CHARACTER_NAMES.items()}
 _ESCAPED = {glyph: "\\" + letter for letter, glyph in ESCAPES.items()} | {"\\": "\\\\"}
 _NEEDS_BARS = re.compile(
@@ -36,6 +47,9 @@ _COMPOUND = (Pair, Vector, Record, Values)
 
 def write(value: Value) -> str:
     return "".join(pieces(value, labelled=labels(value)))
+
+
+Pair.__repr__ = write  # type: ignore[method-assign]
 
 
 def display(value: Value) -> str:

@@ -31,8 +31,8 @@ def _calls_left() -> ctypes.c_int:
     return ctypes.c_int()
 
 
-class Room:
-    """One thread's account. Entering it gives Scheme its depth, or gives that back in a callback."""
+class RecursionAllowance:
+    """One thread's. Entering it gives Scheme its depth, or gives that back in a callback."""
 
     __slots__ = ("allowance", "left", "outer", "withheld")
 
@@ -58,7 +58,7 @@ class Room:
 
 class _Thread(threading.local):
     def __init__(self) -> None:
-        self.room = Room()
+        self.recursion = RecursionAllowance()
 
 
 THREAD = _Thread()

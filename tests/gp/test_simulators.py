@@ -13,7 +13,7 @@ from gp.evaluation.simulation import simulator
 from gp.evaluation.simulation.operations import OPERATIONS
 from gp.fitness.base import random_state
 from gp.programs.graph import Graph
-from repl.commands.scripts import example_sources
+from repl.commands.examples import example_sources
 from sexpr import SchemeError, Symbol, write
 from sexpr.values.errors import elements
 from tests.generated import programs

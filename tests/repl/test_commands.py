@@ -11,7 +11,7 @@ import pytest
 import gp
 from gp.scheme import gp_names
 from repl.cli import execute
-from repl.commands.scripts import example_sources
+from repl.commands.examples import example_sources
 from repl.interactive import manual
 from tests.helpers import command, printed, scheme
 

@@ -7,7 +7,7 @@ import pytest
 
 import gp
 from sexpr import Interpreter, SchemeError, report
-from sexpr.runtime.diagnosis import where
+from sexpr.values.errors import where
 
 RUN = """(run (experiment (terminals x y) (functions (+ _ _) (damp _)) (fitness fit)
   (parameters (population 40) (seed 1)) (termination (generations 2))))"""

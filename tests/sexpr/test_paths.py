@@ -7,8 +7,8 @@ from sexpr import Interpreter, SchemeError, Symbol, read, write
 from sexpr.builtins.purity import sandbox_environment
 from sexpr.compile.evaluator import compiled, procedure_for
 from sexpr.compile.inlining import INLINES
-from sexpr.runtime.budget import Budget
 from sexpr.runtime.calls import invoke
+from sexpr.values.budget import Budget
 from tests.generated import ATOMS, CALLS, FLOATS, FORMS, programs
 
 SCHEME = Interpreter()

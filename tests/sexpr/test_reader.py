@@ -2,12 +2,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sexpr import SchemeError, Symbol, read, write
+from sexpr.syntax.numerals import parse_number
 from sexpr.syntax.reader import read_program
-from sexpr.values.arithmetic import ratio
 from sexpr.values.data import FALSE, NIL, TRUE, Bytevector, Char, String, Vector, cons, make_list
 from sexpr.values.equality import equal
-from sexpr.values.errors import Source
-from sexpr.values.numerals import format_number, parse_number
+from sexpr.values.numbers import ratio
+from sexpr.values.numerals import format_number
+from sexpr.values.places import Source
 from sexpr.values.pretty import pretty
 
 numbers = st.integers() | st.floats() | st.builds(ratio, st.integers(), st.integers(1))

@@ -9,7 +9,7 @@ from gp.engine.transport import wrap
 from sexpr import Interpreter, SchemeError, report, write
 from sexpr.compile.evaluator import run_source
 from sexpr.compile.inlining import INLINES
-from sexpr.values.errors import Source
+from sexpr.values.places import Source
 from tests.generated import ATOMS, CALLS, FORMS, programs
 
 MINE = "(lambda arguments 7)"

@@ -13,8 +13,8 @@ import pytest
 from sexpr import Interpreter, SchemeError, Symbol, report, write
 from sexpr.builtins.standard import is_public
 from sexpr.runtime.calls import accepts, invoke
-from sexpr.syntax.environment import Global
 from sexpr.syntax.registry import SYSTEM
+from sexpr.values.environment import Global
 
 ODD_VALUES = """(list 0 -1 2 (expt 10 400) 1/2 1.5 +inf.0 +nan.0 #t #f '() 'a #\\a (if #f #f)
   (string) (string #\\a #\\x0) (list 1 2) (cons 1 2) (list (list 'a 1)) (vector) (vector 1 2)

@@ -24,12 +24,12 @@ from gp.evaluation.simulation.operations import (
     literal,
 )
 from sexpr.compile.compiler import template_of
-from sexpr.runtime.budget import CLOSURE_CELLS
+from sexpr.runtime.costs import CLOSURE_CELLS
 from sexpr.syntax import core
 from sexpr.syntax.registry import builtin_of
 from sexpr.values import data
 from sexpr.values.data import Box, Value
-from sexpr.values.errors import Place
+from sexpr.values.places import Place
 from sexpr.values.printer import procedure_name
 
 MOST_FUNCTIONS = 500

@@ -13,7 +13,7 @@ from gp.evaluation.simulation import layout, linking
 from gp.evaluation.simulation.translation import translate
 from gp.programs.graph import Graph
 from gp.programs.program import Program
-from sexpr.runtime.budget import Budget
+from sexpr.values.budget import Budget
 from sexpr.values.data import Value, Vector
 
 if TYPE_CHECKING:

@@ -16,8 +16,8 @@ from gp.evaluation.simulation.operations import PRELUDE, VOID, function, literal
 from gp.evaluation.simulation.procedures import Function, Module, Reassigned
 from gp.programs.declarations import built_in_name
 from gp.programs.program import Primitive
-from sexpr.syntax.environment import Global
 from sexpr.values.data import Box, Value
+from sexpr.values.environment import Global
 
 ENTRY = "evoscheme_entry"
 

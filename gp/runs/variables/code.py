@@ -16,8 +16,8 @@ from typing import Any, TypeAlias
 from sexpr.builtins.exchange import Procedure
 from sexpr.compile.compiler import template_of
 from sexpr.syntax import core
-from sexpr.syntax.environment import Environment, Global
 from sexpr.syntax.registry import builtin_of
+from sexpr.values.environment import Environment, Global
 from sexpr.values.printer import procedure_name
 
 Named: TypeAlias = tuple[str, Any]  # a variable's name, with its location or its fixed value

@@ -26,10 +26,10 @@ from sexpr.builtins.control import Parameter
 from sexpr.builtins.exchange import Foreign
 from sexpr.builtins.ports import InputPort, OutputPort
 from sexpr.builtins.tables import CustomTable, HashTable
-from sexpr.syntax.environment import Global
 from sexpr.values import data
-from sexpr.values.arithmetic import Ratio
+from sexpr.values.environment import Global
 from sexpr.values.equality import eqv
+from sexpr.values.numbers import Ratio
 from sexpr.values.randomness import RandomSource
 
 Contents: TypeAlias = list[Any] | dict[Any, Any]  # a shallow copy

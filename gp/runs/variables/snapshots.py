@@ -23,8 +23,8 @@ from gp.runs.variables.containers import (
     kind_of,
     same,
 )
-from sexpr.syntax.environment import Environment
 from sexpr.values.data import RecordType
+from sexpr.values.environment import Environment
 
 
 class Entry(NamedTuple):

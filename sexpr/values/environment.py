@@ -1,92 +1,30 @@
-"""What names mean: bindings, the top-level environments that hold them, and local scopes.
-
-Hygiene is by renaming. A macro replaces each name that it introduces with a fresh `Alias`, which
-means what the name meant where the macro was defined unless the expansion itself binds it.
-"""
+"""Top-level environments, which are values too, and the variables and keywords that they hold."""
 
 from __future__ import annotations
 
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol, TypeAlias, TypeVar
+from typing import Protocol, TypeAlias, TypeVar
 from weakref import ref
 
-from sexpr.syntax.core import Variable
-from sexpr.values.data import Opaque, Pair, Symbol, Value, Vector, cons, reachable
-from sexpr.values.errors import Place
-
-if TYPE_CHECKING:
-    from sexpr.runtime.budget import Budget
+from sexpr.values.budget import Budget
+from sexpr.values.data import Opaque, Symbol, Value
 
 
-class Alias(Opaque):
-    __slots__ = ("bound", "identifier", "place", "scope", "symbol")
+class Renamed(Opaque):
+    """A name that a macro introduced, which is bound apart from its symbol."""
 
-    def __init__(
-        self, identifier: Identifier, scope: Scope | Environment, place: Place | None = None
-    ) -> None:
-        self.identifier = identifier
-        self.scope = scope
-        self.place: Place | None = place or written_at(identifier)
-        self.symbol: Symbol = symbol_of(identifier)
-        self.bound = False  # few ever are, and the rest need no search
+    __slots__ = ("bound", "symbol")
+    bound: bool  # few ever are, and the rest need no search
+    symbol: Symbol
 
 
-Identifier: TypeAlias = Symbol | Alias
+Name: TypeAlias = Symbol | Renamed
 
 
-def is_identifier(datum: Value) -> bool:
-    return type(datum) is Symbol or type(datum) is Alias
-
-
-def symbol_of(identifier: Identifier) -> Symbol:
-    return identifier.symbol if isinstance(identifier, Alias) else identifier
-
-
-def written_at(datum: Value) -> Place | None:
-    """Where a name that a macro introduced stands in its template."""
-    return datum.place if type(datum) is Alias else None
-
-
-class Hole(Opaque):
-    """Stands for any expression, to learn whether a macro treats all expressions alike."""
-
-    __slots__ = ("frame", "thunk")
-
-    def __init__(self, thunk: Variable, frame: Variable) -> None:
-        self.thunk = thunk  # the hole expands to (thunk frame)
-        self.frame = frame
-
-
-class HoleInspected(Exception):
-    """A macro looked inside a `Hole`, or quoted it."""
-
-
-def strip(datum: Value, quoting: bool = False) -> Value:
-    """`datum` with symbols for its aliases: itself if it has none, otherwise a copy."""
-    if type(datum) is Alias:
-        return datum.symbol
-    parts = list(reachable([datum]))
-    kinds = set(map(type, parts))
-    if quoting and Hole in kinds:
-        raise HoleInspected
-    if Alias not in kinds:
-        return datum
-    copies: dict[int, Value] = {}
-    for part in parts:
-        if isinstance(part, Pair | Vector):
-            copies[id(part)] = cons(None, None) if isinstance(part, Pair) else Vector([])
-        elif type(part) is Alias:
-            copies[id(part)] = part.symbol
-    for part in parts:
-        if isinstance(part, Pair):
-            copy = copies[id(part)]
-            copy.car = copies.get(id(part.car), part.car)
-            copy.cdr = copies.get(id(part.cdr), part.cdr)
-        elif isinstance(part, Vector):
-            copies[id(part)].items = [copies.get(id(item), item) for item in part.items]
-    return copies[id(datum)]
+def symbol_of(identifier: Name) -> Symbol:
+    return identifier.symbol if isinstance(identifier, Renamed) else identifier
 
 
 class Global:
@@ -115,9 +53,6 @@ class Syntax:
     """A keyword's binding: a special form or a macro."""
 
     __slots__ = ()
-
-
-Binding: TypeAlias = Variable | Global | Syntax
 
 
 @dataclass(frozen=True, slots=True)
@@ -160,7 +95,7 @@ class Environment(Opaque):
         self.parent = parent
         self.title = title
         self.budget: Budget | None = budget or (parent.budget if parent else None)
-        self.table: dict[Identifier, Global | Syntax] = {}
+        self.table: dict[Name, Global | Syntax] = {}
         self.pending: dict[Symbol, Link | Callable[[], object]] = {}
         self.changes = 0  # how often a name here has got another variable, or left its built-in
         self.watchers: set[ref[Watcher]] = set()
@@ -187,7 +122,7 @@ class Environment(Opaque):
             for watcher in _alive(environment.watchers):
                 watcher.reconsider()
 
-    def find(self, identifier: Identifier) -> Global | Syntax | None:
+    def find(self, identifier: Name) -> Global | Syntax | None:
         """The binding of `identifier` here or in a parent."""
         if self.pending and identifier in self.pending:
             self._force(symbol_of(identifier))
@@ -210,7 +145,7 @@ class Environment(Opaque):
                 self.table[symbol] = self._adopt(symbol, binding)
             del self.pending[symbol]
 
-    def _adopt(self, identifier: Identifier, binding: Global | Syntax) -> Global | Syntax:
+    def _adopt(self, identifier: Name, binding: Global | Syntax) -> Global | Syntax:
         """A user's environment gets its own copy of a built-in variable, free to be redefined."""
         if self.title or self.budget or not (isinstance(binding, Global) and binding.constant):
             return binding
@@ -227,7 +162,7 @@ class Environment(Opaque):
                 self.table[symbol] = binding
         return binding
 
-    def declare(self, identifier: Identifier) -> Global:
+    def declare(self, identifier: Name) -> Global:
         """The variable that a `define` of `identifier` here assigns."""
         binding = self.table.get(identifier) if self.title else self.find(identifier)
         if not isinstance(binding, Global) or binding.home is not self or binding.constant:
@@ -243,15 +178,15 @@ class Environment(Opaque):
             heir._stop_waiting(identifier)
         return binding
 
-    def _stop_waiting(self, identifier: Identifier) -> None:
+    def _stop_waiting(self, identifier: Name) -> None:
         """A name that was used here before it had a value has been defined in a parent."""
         binding = self.table.get(identifier)
         if isinstance(binding, Global) and not hasattr(binding, "value"):
             del self.table[identifier]
             self.announce_change()
 
-    def bind(self, identifier: Identifier, binding: Global | Syntax) -> None:
-        if isinstance(identifier, Alias):
+    def bind(self, identifier: Name, binding: Global | Syntax) -> None:
+        if isinstance(identifier, Renamed):
             identifier.bound = True
         elif not self.title:
             self.pending.pop(identifier, None)
@@ -279,70 +214,3 @@ class Environment(Opaque):
                 found.add(identifier.name)
         found.update(self.parent.names() if self.parent else ())
         return sorted(found)
-
-
-class Scope:
-    """The names that one binding form adds."""
-
-    __slots__ = ("names", "outer", "remembered", "top")
-
-    def __init__(self, outer: Scope | Environment) -> None:
-        self.outer = outer
-        self.top: Environment = outer.top if isinstance(outer, Scope) else outer
-        self.names: dict[Identifier, Binding] = {}
-        self.remembered: dict[Identifier, Binding | None] = {}
-
-    def bind(self, identifier: Identifier, binding: Binding) -> None:
-        if isinstance(identifier, Alias):
-            identifier.bound = True
-        self.names[identifier] = binding
-
-    def find(self, identifier: Identifier) -> Binding | None:
-        """The local binding. Outer scopes are complete, so long searches are remembered."""
-        scope: Scope | Environment = self
-        binding, distance = None, 0
-        while isinstance(scope, Scope):
-            binding = scope.names.get(identifier)
-            if binding is not None:
-                break
-            if identifier in scope.remembered:
-                binding = scope.remembered[identifier]
-                break
-            scope, distance = scope.outer, distance + 1
-        if distance > 8:
-            self.remembered[identifier] = binding
-        return binding
-
-
-def resolve(identifier: Identifier, scope: Scope | Environment) -> Binding:
-    """What `identifier` means in `scope`."""
-    while True:
-        if isinstance(identifier, Symbol) or identifier.bound:
-            if isinstance(scope, Scope):
-                if (local := scope.find(identifier)) is not None:
-                    return local
-                scope = scope.top
-            if isinstance(identifier, Symbol):
-                return scope.lookup(identifier)
-            if (renamed := scope.find(identifier)) is not None:
-                return renamed
-        assert isinstance(identifier, Alias)
-        scope = identifier.scope
-        identifier = identifier.identifier
-
-
-def link_of(identifier: Identifier, scope: Scope | Environment) -> Link | None:
-    """Where `resolve` finds a top-level name; None if it can't come to mean another variable."""
-    while True:
-        top = scope.top if isinstance(scope, Scope) else scope
-        if isinstance(identifier, Symbol):
-            return None if top.title else Link(top, identifier)
-        if identifier.bound and top.find(identifier) is not None:
-            return None
-        scope = identifier.scope
-        identifier = identifier.identifier
-
-
-def same_meaning(a: Binding, b: Binding) -> bool:
-    """Whether two identifiers, so resolved, match as `syntax-rules` literals."""
-    return a is b or (isinstance(a, Global) and isinstance(b, Global) and a.symbol is b.symbol)

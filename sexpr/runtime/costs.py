@@ -1,47 +1,17 @@
-"""Budgets for sandboxed code, and what the built-in procedures cost. Counted, never timed.
-
-A step is about one call, or a tenth of a microsecond of bulk work. A cell is eight bytes, counted
-when allocated and never refunded. Built-ins are charged before they run, by the size of the result.
-"""
+"""What the built-in procedures cost a sandbox. They are charged first, by the size of the result."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from sexpr.values.arithmetic import Ratio
+from sexpr.values.budget import Meter
 from sexpr.values.data import Bytevector, Pair, String, Symbol, Value, Vector, reachable, unfold
-from sexpr.values.errors import Exhausted
+from sexpr.values.numbers import Ratio
 
 PAIR_CELLS = 8
 CLOSURE_CELLS = 100  # with its twin
 SMALL = 1 << 64  # arithmetic on integers below this costs no more than the call
-
-
-class Budget(NamedTuple):
-    steps: int = 10_000_000
-    depth: int = 20_000
-    cells: int = 20_000_000
-
-
-class Meter:
-    """What is left of a budget during one entry into a sandbox."""
-
-    __slots__ = ("cells", "depth", "lent", "protected", "steps")
-
-    def __init__(self, budget: Budget, lent: Sequence[Value]) -> None:
-        self.steps, self.depth, self.cells = budget
-        self.lent = lent
-        self.protected: dict[int, Any] | None = None  # all that `lent` reaches, once needed
-
-    def charge(self, steps: int, cells: int = 0) -> None:
-        self.steps -= steps
-        self.cells -= cells
-        if self.steps < 0 or self.cells < 0:
-            self.stop()
-
-    def stop(self) -> None:
-        raise Exhausted("allocation" if self.cells < 0 else "step" if self.steps < 0 else "depth")
 
 
 def words(x: Value) -> int:
