@@ -10,18 +10,27 @@ from repl.commands.arguments import parser
     [
         ("fit d --target y --target z", "--target takes one value, but was given both 'y' and 'z'"),
         ("fit d --target y --tar=z", "--target"),
-        ("fit d --target y --islands 4 --islands 2", "--islands"),
         ("fit d --target y --output a --output b", "--output"),
-        ("--seed 1 run s.scm --seed 2", "--seed"),
         ("predict m d --sheet a --sheet b", "--sheet"),
         ("predict m d --header --no-header", "--header or --no-header, not both"),
-        ("export m --to c --to python", "--to"),
     ],
 )
 def test_two_values_for_one_flag_are_refused(capsys, line, message):
     with pytest.raises(SystemExit, match="2"):
         parser().parse_args(line.split())
     assert message in capsys.readouterr().err.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("line", "name", "value"),
+    [
+        ("fit d --target y --islands 4 --islands 2", "islands", 2),
+        ("--seed 1 run s.scm --seed 2", "seed", 2),
+        ("export m --to c --to python", "to", "python"),
+    ],
+)
+def test_a_later_number_or_choice_overrides_an_earlier(line, name, value):
+    assert getattr(parser().parse_args(line.split()), name) == value
 
 
 def test_flags_that_take_lists_add_up():
