@@ -182,8 +182,9 @@ def in_deap(name):
 
 def compile_time(name):
     """In this process, which must be new: translating, importing numba, and compiling or loading."""
-    from gp.evaluation.simulation.simulator import Simulator
     from gp.programs.graph import Graph
+
+    from gp.evaluation.simulation.simulator import Simulator
 
     scheme = gp.Interpreter()
     source = Source(name, f"{definitions(name)} ({experiment_text(name)} 1)")

@@ -3,10 +3,15 @@ import os
 import subprocess
 import sys
 from contextlib import closing
+from random import Random
 
 import pytest
 
 import gp
+from gp.breeding.breeder import ListOperators
+from gp.breeding.grammar import Limits
+from gp.native.portable import Runner
+from gp.programs.pool import Pool
 from sexpr import SchemeError, report
 
 COMMAND = [sys.executable, "-m", "repl"]
@@ -28,6 +33,22 @@ class Notices(gp.Observer, list):
 
     def about(self, words):
         return [text for text in self if words in text]
+
+
+def operators(experiment, seed, max_size=30, max_depth=8):
+    return ListOperators(experiment.primitives, Limits(max_size, max_depth), Random(seed))
+
+
+def pooled(primitives, programs, compiled=False):
+    """A pool, and the programs' rows in it."""
+    pool = Pool(primitives, runner(compiled))
+    return pool, pool.intern(programs)
+
+
+def runner(compiled):
+    run = Runner(allowed=compiled)
+    run.insist()
+    return run
 
 
 def printed(interpreter):

@@ -2,123 +2,136 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from random import Random
+from gp.breeding import grammar as g
+from gp.breeding.generator import below, chance, uniform
+from gp.breeding.grammar import RECORD, Breeding
+from gp.native.portable import Buffer, portable
+from gp.programs.nodes import FIXED, FULL, REAL, WHOLE, WIDE, commit, draft, make_leaf
 
-from gp.programs.graph import Graph
-from gp.programs.primitives import PrimitiveSet
-from gp.programs.program import LARGEST_PROGRAM, Primitive, Program, call, leaf
-
+METHODS = ("ramped-half-and-half", "full", "grow")
+RAMPED, FULL_METHOD, GROW = range(3)
+TOO_LARGE = -1
 TRIES_FOR_A_NEW_PROGRAM = 20
 HOPELESS = 20  # trees in a row that were too large
+# What `initialise` remembers: then, for each depth, the misses of grown and of full trees.
+TRIES, MISSES = range(2)
 
 
-class _TooLarge(Exception):
-    pass
+@portable
+def terminal(b: Breeding, op: int) -> int:
+    draw, low = b.grammar.ops[op * RECORD + g.DRAW], b.grammar.bounds[2 * op]
+    tag, value = FIXED, low
+    if draw != g.LISTED:
+        share, span = uniform(b.random), b.grammar.bounds[2 * op + 1] - low
+        if draw == g.DRAWS_REALS:
+            tag, value = REAL, low + share * span
+        elif draw == g.DRAWS_INTEGERS:
+            tag, value = (
+                REAL if b.grammar.floats else WHOLE,
+                low + min(share * (span + 1) // 1, span),
+            )
+        else:
+            tag, value = WIDE, share
+    return make_leaf(b.nodes, op, tag, value)
 
 
-class Nursery:
-    """Makes random trees. `leaf_chance` replaces grow's even choice among all the primitives."""
-
-    def __init__(
-        self, primitives: PrimitiveSet, random: Random, leaf_chance: float | None = None
-    ) -> None:
-        self.primitives = primitives
-        self.random = random
-        self.leaf_chance = leaf_chance
-        self.room = 0
-        self._fitting: dict[tuple[str, int], list[Primitive]] = {}
-        self._leaves: dict[Primitive, Program] = {}
-        self._misses: dict[tuple[int, int], int] = {}  # at each range of depths, in a row
-
-    def terminal(self, primitive: Primitive) -> Program:
-        if primitive.draw is None:
-            if primitive not in self._leaves:
-                self._leaves[primitive] = leaf(primitive)
-            return self._leaves[primitive]
-        low, high = primitive.draw
-        value = (
-            self.random.randint(low, high) if type(low) is int else self.random.uniform(low, high)
-        )
-        return leaf(primitive, float(value) if self.primitives.floats else value)
-
-    def tree(self, kind: str, least: int, most: int, room: int = LARGEST_PROGRAM) -> Program | None:
-        """Functions down to depth `least` where the types allow, and nothing below `most`.
-
-        So `least == most` is the full method. None if the tree would outgrow `room` nodes.
-        """
-        self.room = room
-        try:
-            return self._tree(kind, least, max(most, self.primitives.lowest[kind]))
-        except _TooLarge:
-            return None
-
-    def _tree(self, kind: str, least: int, most: int) -> Program:
-        self.room -= 1
-        if self.room < 0:
-            raise _TooLarge
-        functions = self._fitting.get((kind, most))
-        if functions is None:
-            offered = self.primitives.functions[kind]
-            functions = [f for f in offered if self.primitives.reach(f) <= most]
-            self._fitting[kind, most] = functions
-        terminals, random = self.primitives.terminals[kind], self.random.random
-        if not functions or (
-            least <= 0
-            and terminals
-            and random() < (self.leaf_chance or len(terminals) / (len(terminals) + len(functions)))
-        ):
-            return self.terminal(terminals[int(random() * len(terminals))])
-        function = functions[int(random() * len(functions))]
-        args = []
-        for operand in function.operands:
-            args.append(self._tree(operand, least - 1, most - 1))
-        return call(function, tuple(args))
-
-    def smallest(self, kind: str) -> Program:
-        primitives = self.primitives
-        if primitives.terminals[kind]:
-            return self.terminal(self.random.choice(primitives.terminals[kind]))
-        function = min(
-            primitives.functions[kind],
-            key=lambda f: sum(primitives.smallest[k] for k in f.operands),
-        )
-        return call(function, (*[self.smallest(k) for k in function.operands],))
-
-    def program(self, least: int, most: int, room: int) -> Program:
-        """A whole program. If it keeps outgrowing `room`, it is made shallower."""
-        above = bool(self.primitives.adfs)
-        for attempt in range(3 * (most + 1)):
-            depths = min(least, most - attempt // 3) + above, most - attempt // 3 + above
-            if self._misses.get(depths, 0) < HOPELESS:
-                program = self.tree(self.primitives.root, *depths, room)
-                self._misses[depths] = self._misses.get(depths, 0) + 1 if program is None else 0
-                if program is not None:
-                    return program
-        return self.smallest(self.primitives.root)
+@portable
+def _choose(b: Breeding, kind: int, least: int, most: int) -> int:
+    """A primitive for a node. A negative `most` asks for the smallest tree."""
+    types, lists, at = b.grammar.types, b.grammar.lists, kind * RECORD
+    start, middle = types[at + g.FUNCTIONS], types[at + g.TERMINALS]
+    terminals, functions = types[at + g.END] - middle, middle - start
+    while functions and b.grammar.ops[lists[start + functions - 1] * RECORD + g.REACH] > most:
+        functions -= 1
+    if not functions and not terminals:
+        return int(types[at + g.SMALLEST])
+    is_leaf = functions == 0
+    if functions and terminals and least <= 0:
+        is_leaf = chance(b.random) < (b.limits.leaf_chance or terminals / (terminals + functions))
+    return int(
+        lists[(middle if is_leaf else start) + below(b.random, terminals if is_leaf else functions)]
+    )
 
 
-def first_generation(
-    nursery: Nursery, count: int, method: str, depths: tuple[int, int], room: int, graph: Graph
-) -> Iterator[Program]:
-    """`count` programs, as far as possible all different.
+@portable
+def grow(b: Breeding, kind: int, least: int, most: int, room: int) -> int:
+    """Functions down to depth `least` where the types allow, and nothing below `most`.
+
+    So `least == most` is the full method. TOO_LARGE if the tree would outgrow `room` nodes.
+    """
+    ops, arities, frames, values = b.grammar.ops, b.nodes.arities, b.frames, b.values
+    if most >= 0:
+        most = max(most, b.grammar.types[kind * RECORD + g.LOWEST])
+    depth = known = 0  # a frame is a call under way: its primitive, and how many operands it has
+    for _ in range(room):
+        op = _choose(b, kind, least - depth, most - depth)
+        if arities[op]:
+            frames[2 * depth], frames[2 * depth + 1] = op, 0
+            depth += 1
+        else:
+            row = terminal(b, op)
+            while depth and frames[2 * depth - 1] + 1 == arities[frames[2 * depth - 2]]:
+                depth -= 1
+                values[known] = row
+                known -= frames[2 * depth + 1]
+                draft(b.nodes, frames[2 * depth], values, known)
+                row = commit(b.nodes)
+            if not depth:
+                return row
+            values[known] = row
+            known += 1
+            frames[2 * depth - 1] += 1
+        operands = ops[frames[2 * depth - 2] * RECORD + g.OPERAND_TYPES]
+        kind = b.grammar.lists[operands + frames[2 * depth - 1]]
+    return TOO_LARGE
+
+
+@portable
+def whole_program(b: Breeding, least: int, most: int, memory: Buffer) -> int:
+    """If it keeps outgrowing the size limit, it is made shallower, and at last as small as can be."""
+    above, room = b.grammar.above, b.limits.max_size
+    for attempt in range(3 * (most + 1)):
+        depth = most - attempt // 3
+        misses = MISSES + 2 * depth + (least >= depth)
+        if memory[misses] < HOPELESS:
+            row = grow(b, 0, min(least, depth) + above, depth + above, room)
+            memory[misses] = memory[misses] + 1 if row == TOO_LARGE else 0
+            if row != TOO_LARGE:
+                return row
+    return grow(b, 0, 0, -1, 1 << 30)
+
+
+@portable
+def initialise(
+    b: Breeding,
+    method: int,
+    least: int,
+    most: int,
+    memory: Buffer,
+    marks: Buffer,
+    rows: Buffer,
+    start: int,
+    end: int,
+) -> int:
+    """Fill `rows` from `start`, as far as possible with different programs. Gives how far it got.
 
     Full and grow use the greatest depth. Ramped half-and-half takes each depth in turn, for both.
     """
-    least, most = depths
-    seen: set[int] = set()
-    tries = TRIES_FOR_A_NEW_PROGRAM
-    for position in range(count):
-        ramped = method == "ramped-half-and-half"
-        depth = least + position // 2 % (most - least + 1) if ramped else most
-        full = position % 2 == 0 if ramped else method == "full"
-        for attempt in range(tries):
+    for position in range(start, end):
+        depth, is_full = most, method == FULL_METHOD
+        if method == RAMPED:
+            depth, is_full = least + position // 2 % (most - least + 1), position % 2 == 0
+        attempt = row = 0
+        while attempt < memory[TRIES]:
             # Shallow trees run out first, so a deeper one takes over after a few duplicates.
             deeper = min(depth + attempt // 4, most)
-            program = nursery.program(deeper if full else least, deeper, room)
-            if (row := graph.add(program)) not in seen:
+            row = whole_program(b, deeper if is_full else least, deeper, memory)
+            if b.nodes.state[FULL]:
+                return position
+            if marks[row] >= position or rows[marks[row]] != row:
                 break
-        else:
-            tries = max(tries - 1, 2)
-        seen.add(row)
-        yield program
+            attempt += 1
+        if attempt == memory[TRIES]:
+            memory[TRIES] = max(memory[TRIES] - 1, 2)
+        marks[row], rows[position] = position, row
+    return end

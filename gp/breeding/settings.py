@@ -9,14 +9,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from gp.breeding import selection
+from gp.breeding.initialisation import METHODS
+from gp.breeding.variation import OPERATORS
 from gp.programs.primitives import ClauseError
 from gp.programs.program import DEEPEST_PROGRAM, LARGEST_PROGRAM
 from sexpr.values.arithmetic import is_number
 
-METHODS = ("ramped-half-and-half", "full", "grow")
-SELECTIONS = ("tournament", "roulette", "over-selection", "lexicase", "epsilon-lexicase", "pareto")
+SELECTIONS = tuple(selection.METHODS)
 TOPOLOGIES = ("ring", "full", "random")
-RATES = ("crossover", "subtree_mutation", "point_mutation", "hoist_mutation", "constant_mutation")
 LARGEST_POPULATION = 10_000_000
 
 
@@ -126,7 +127,7 @@ _CHECKS: dict[str, dict[str, Check]] = {
             lambda x: x == "lexicographic" or (_is_real(x) and 0 <= x < math.inf),
         ),
         "elitism": _count(0),
-        **dict.fromkeys([*RATES, "reproduction", "function_bias"], _RATE),
+        **dict.fromkeys([*OPERATORS, "reproduction", "function_bias"], _RATE),
         "variation": (
             "a procedure and a rate",
             lambda x: all(len(v) == 2 and callable(v[0]) and _is_rate(v[1]) for v in x),
@@ -195,12 +196,12 @@ def make_parameters(given: Mapping[str, Any]) -> Parameters:
         given.setdefault("selection", "tournament")
     chosen = dataclasses.replace(base, **given)
 
-    stated = sum(given.get(name, 0) for name in RATES) + sum(r for _, r in chosen.variation)
+    stated = sum(given.get(name, 0) for name in OPERATORS) + sum(r for _, r in chosen.variation)
     room = 1 - stated - (copied or 0)
     if room < -1e-9:
-        name = next((name for name in RATES if name in given), "variation")
+        name = next((name for name in OPERATORS if name in given), "variation")
         raise _refuse("parameters", name, f"and the other rates add up to {1 - room:g}, over 1")
-    unstated = {name: getattr(base, name) for name in RATES if name not in given}
+    unstated = {name: getattr(base, name) for name in OPERATORS if name not in given}
     total = sum(unstated.values())
     if total and (total > room or copied is not None):
         unstated = {name: rate * max(room, 0) / total for name, rate in unstated.items()}

@@ -1,153 +1,269 @@
 """Crossover and mutation. No operator changes a parent, or breaks an arity, a type or a limit.
 
-One that finds no legal child within its attempts gives the parent back.
+One that finds no legal child within its attempts gives the parent back. `descend` and `graft` are
+`tree_ref` and `tree_combine` on rows.
 """
 
 from __future__ import annotations
 
-from random import Random
+from gp.breeding import grammar as g
+from gp.breeding.generator import below, chance, normal
+from gp.breeding.grammar import RECORD, Breeding
+from gp.breeding.initialisation import TOO_LARGE, grow, terminal
+from gp.native.portable import Buffer, portable
+from gp.programs.nodes import (
+    CALLS,
+    DEPTH,
+    FULL,
+    OP,
+    OPERANDS,
+    REAL,
+    SIZE,
+    TAG,
+    WHOLE,
+    WIDTH,
+    commit,
+    draft,
+    make_leaf,
+)
 
-from gp.breeding.initialisation import Nursery
-from gp.programs.primitives import PrimitiveSet
-from gp.programs.program import Path, Program, call, graft, leaf, nodes, path_to
-from sexpr.values.arithmetic import inexact, is_number
-
+OPERATORS = (
+    "crossover",
+    "subtree_mutation",
+    "point_mutation",
+    "hoist_mutation",
+    "constant_mutation",
+)
+CROSSOVER, SUBTREE, POINT, HOIST, CONSTANT = range(len(OPERATORS))
+EVERY_NODE, FUNCTION_NODES, LEAVES, ADJUSTABLE = range(4)
 MUTANT_DEPTH = 4
+QUICK_TRIES = 6  # at a subtree of the right type, before all are counted
 
 
-class Variation:
-    def __init__(
-        self,
-        primitives: PrimitiveSet,
-        random: Random,
-        max_size: int,
-        max_depth: int,
-        function_bias: float | None = 0.9,  # None chooses evenly among all nodes
-        attempts: int = 3,
-    ) -> None:
-        self.primitives = primitives
-        self.random = random
-        self.nursery = Nursery(primitives, random)
-        self.max_size = max_size
-        self.max_depth = max_depth
-        self.bias = function_bias
-        self.attempts = range(attempts)
+@portable
+def descend(words: Buffer, path: Buffer, row: int, index: int, among: int) -> tuple[int, int]:
+    """Subtree `index` in preorder, counting only nodes `among` a kind, and its depth. Fills `path`."""
+    by_size = 0 if among == FUNCTION_NODES else 1
+    by_calls = 0 if among == EVERY_NODE else 1 - 2 * by_size
+    depth = 0
+    while words[row * WIDTH + CALLS]:
+        index -= by_size + by_calls
+        if index < 0:
+            break
+        first = at = row * WIDTH + OPERANDS
+        while True:
+            operand = words[at] * WIDTH
+            count = by_size * words[operand + SIZE] + by_calls * words[operand + CALLS]
+            if index < count:
+                break
+            index -= count
+            at += 1
+        path[2 * depth], path[2 * depth + 1] = row, at - first
+        row, depth = words[at], depth + 1
+    return row, depth
 
-    def point(self, node: Program) -> tuple[Path, Program]:
-        """A random subtree: with the bias's probability a function's, and otherwise a terminal."""
-        random = self.random.random
-        above = node.op.layout is not None  # the root above ADFs never moves
-        if self.bias is None:
-            return path_to(node, above + int(random() * (node.size - above)))
-        path = []
-        if node.calls > above and random() < self.bias:
-            index = above + int(random() * (node.calls - above))
-            while index:
-                args, position = node.args, 0
-                arg = args[0]
-                while index > arg.calls:
-                    index -= arg.calls
-                    position += 1
-                    arg = args[position]
-                index -= 1
-                path.append((node, position))
-                node = arg
-            return path, node
-        index = int(random() * (node.size - node.calls))
-        while args := node.args:
-            arg, position = args[0], 0
-            while index >= arg.size - arg.calls:
-                index -= arg.size - arg.calls
-                position += 1
-                arg = args[position]
-            path.append((node, position))
-            node = arg
-        return path, node
 
-    def _subtree_of_type(self, donor: Program, kind: str) -> Program | None:
-        for _ in range(6):
-            guest = self.point(donor)[1]
-            if guest.op.result == kind:
-                return guest
-        found = [node for node in nodes(donor) if node.op.result == kind]
-        if self.bias is not None:
-            inner = self.random.random() < self.bias
-            found = [node for node in found if bool(node.args) == inner] or found
-        return self.random.choice(found) if found else None
+@portable
+def graft(b: Breeding, depth: int, guest: int) -> int:
+    """The tree that the path starts at, with `guest` where it ends."""
+    words = b.nodes.words
+    for level in range(depth - 1, -1, -1):
+        parent = b.path[2 * level] * WIDTH
+        words[
+            draft(b.nodes, words[parent + OP], words, parent + OPERANDS) + b.path[2 * level + 1]
+        ] = guest
+        guest = commit(b.nodes)
+    return guest
 
-    def crossover(self, host: Program, donor: Program) -> Program:
-        """`host`, with one of its subtrees replaced by one of `donor`'s."""
-        for _ in self.attempts:
-            path, cut = self.point(host)
-            kind, typed = cut.op.result, self.primitives.typed
-            guest = self._subtree_of_type(donor, kind) if typed else self.point(donor)[1]
-            if (
-                guest is not None
-                and host.size - cut.size + guest.size <= self.max_size
-                and len(path) + guest.depth <= self.max_depth
-            ):
-                return graft(path, guest)
-        return host
 
-    def _any_node(self, program: Program) -> tuple[Path, Program]:
-        above = program.op.layout is not None
-        return path_to(program, above + int(self.random.random() * (program.size - above)))
+@portable
+def _type_of(b: Breeding, row: int) -> int:
+    return int(b.grammar.ops[b.nodes.words[row * WIDTH + OP] * RECORD + g.TYPE])
 
-    def subtree_mutation(self, program: Program) -> Program:
-        """One subtree replaced by a newly grown one."""
-        for _ in self.attempts:
-            path, cut = self._any_node(program)
-            depth = min(self.max_depth - len(path), 1 + int(self.random.random() * MUTANT_DEPTH))
-            room = self.max_size - program.size + cut.size
-            guest = self.nursery.tree(cut.op.result, 0, depth, room)
-            if guest is not None and len(path) + guest.depth <= self.max_depth:
-                return graft(path, guest)
-        return program
 
-    def point_mutation(self, program: Program) -> Program:
-        """One node's primitive replaced by another of the same arity and types."""
-        for _ in self.attempts:
-            path, node = self._any_node(program)
-            group = self.primitives.functions if node.args else self.primitives.terminals
-            others = [
-                primitive
-                for primitive in group[node.op.result]
-                if primitive.operands == node.op.operands
-                and (primitive is not node.op or primitive.draw)
-            ]
-            if others:
-                other = self.random.choice(others)
-                return graft(
-                    path, call(other, node.args) if node.args else self.nursery.terminal(other)
-                )
-        return program
+@portable
+def random_point(b: Breeding, path: Buffer, row: int, bias: float) -> tuple[int, int]:
+    """With probability `bias` a function's subtree, and otherwise a terminal; if negative, any."""
+    words, skipped = b.nodes.words, b.grammar.above
+    size, calls = words[row * WIDTH + SIZE], words[row * WIDTH + CALLS]
+    if bias < 0:
+        among, count = EVERY_NODE, size
+    elif calls > skipped and chance(b.random) < bias:
+        among, count = FUNCTION_NODES, calls
+    else:
+        among, count, skipped = LEAVES, size - calls, 0
+    return descend(words, path, row, skipped + below(b.random, count - skipped), among)
 
-    def hoist_mutation(self, program: Program) -> Program:
-        """One subtree replaced by a subtree of its own, so the program shrinks."""
-        for _ in self.attempts:
-            path, cut = self.point(program)
-            inner = [node for node in nodes(cut) if node.op.result == cut.op.result][1:]
-            if inner:
-                return graft(path, self.random.choice(inner))
-        return program
 
-    def constant_mutation(self, program: Program) -> Program:
-        """One random constant nudged by a normal step, of a tenth of its range, within its range."""
-        places = [i for i, node in enumerate(nodes(program)) if self._adjustable(node)]
-        if not places:
-            return program
-        path, node = path_to(program, self.random.choice(places))
-        value = inexact(node.value)
-        low, high = node.op.draw or (value - abs(value) - 1, value + abs(value) + 1)
-        step = self.random.gauss(0, (high - low) / 10)
-        whole = type(low) is int or type(node.value) is int
-        step = (round(step) or (1 if step > 0 else -1)) if whole else step
-        moved = node.value + step
-        if low <= value <= high and not low <= moved <= high:
-            moved = min(max(node.value - step, low), high)
-        return graft(path, leaf(node.op, float(moved) if self.primitives.floats else moved))
+@portable
+def _matches(b: Breeding, row: int, kind: int, among: int) -> bool:
+    words, at = b.nodes.words, row * WIDTH
+    if among == ADJUSTABLE:  # a constant that the user listed as a terminal stays as it is
+        if words[at + CALLS] or b.grammar.ops[words[at + OP] * RECORD + g.DRAW] == g.DRAWS_WIDE:
+            return False
+        return bool(words[at + TAG] == REAL or words[at + TAG] == WHOLE)
+    wanted = among == EVERY_NODE or (words[at + CALLS] > 0) == (among == FUNCTION_NODES)
+    return bool(wanted and _type_of(b, row) == kind)
 
-    @staticmethod
-    def _adjustable(node: Program) -> bool:
-        """A constant that the user listed as a terminal stays as it is."""
-        return node.op.kind == "constant" and node.op.name is None and is_number(node.value)
+
+@portable
+def _random_match(b: Breeding, root: int, first: int, kind: int, among: int) -> int:
+    """The preorder index of a random node that matches, from index `first` on; -1 if none does."""
+    words, stack = b.nodes.words, b.values
+    chosen, count = -1, 0
+    stack[0], top = root, 0
+    for index in range(words[root * WIDTH + SIZE]):
+        row = stack[top]
+        top -= 1
+        if index >= first and _matches(b, row, kind, among):
+            count += 1
+            if below(b.random, count) == 0:
+                chosen = index
+        for position in range(b.nodes.arities[words[row * WIDTH + OP]] - 1, -1, -1):
+            top += 1
+            stack[top] = words[row * WIDTH + OPERANDS + position]
+    return chosen
+
+
+@portable
+def _donation(b: Breeding, donor: int, kind: int) -> int:
+    """A subtree of this type, or -1."""
+    bias = b.limits.function_bias
+    for _ in range(QUICK_TRIES):
+        guest = random_point(b, b.frames, donor, bias)[0]
+        if not b.grammar.typed or _type_of(b, guest) == kind:
+            return guest
+    among = EVERY_NODE if bias < 0 else FUNCTION_NODES if chance(b.random) < bias else LEAVES
+    for _ in range(2):
+        index = _random_match(b, donor, 0, kind, among)
+        among = EVERY_NODE
+        if index >= 0:
+            return descend(b.nodes.words, b.frames, donor, index, among)[0]
+    return -1
+
+
+@portable
+def _other_primitive(b: Breeding, row: int) -> int:
+    """That node with another primitive of the same arity and types, or -1."""
+    ops, lists, words = b.grammar.ops, b.grammar.lists, b.nodes.words
+    op, at = words[row * WIDTH + OP], _type_of(b, row) * RECORD
+    group = at + (g.FUNCTIONS if b.nodes.arities[op] else g.TERMINALS)
+    chosen, count = -1, 0
+    for place in range(b.grammar.types[group], b.grammar.types[group + 1]):
+        other = lists[place]
+        fits = ops[other * RECORD + g.OPERAND_TYPES] == ops[op * RECORD + g.OPERAND_TYPES]
+        if fits and (other != op or ops[op * RECORD + g.DRAW] != g.LISTED):
+            count += 1
+            if below(b.random, count) == 0:
+                chosen = other
+    if chosen < 0:
+        return -1
+    if not b.nodes.arities[op]:
+        return terminal(b, chosen)
+    draft(b.nodes, chosen, words, row * WIDTH + OPERANDS)
+    return commit(b.nodes)
+
+
+@portable
+def _nudged(b: Breeding, row: int) -> int:
+    """A constant moved by a normal step, of a tenth of its range, within its range."""
+    op, tag = b.nodes.words[row * WIDTH + OP], b.nodes.words[row * WIDTH + TAG]
+    draw, value = b.grammar.ops[op * RECORD + g.DRAW], b.nodes.reals[4 * row + 3]
+    low, high = b.grammar.bounds[2 * op], b.grammar.bounds[2 * op + 1]
+    if draw == g.WRITTEN:
+        low, high = value - abs(value) - 1, value + abs(value) + 1
+    step = normal(b.random) * (high - low) / 10
+    if not abs(step) < 1e300:
+        return row
+    if draw == g.DRAWS_INTEGERS or tag == WHOLE:
+        step = max((step + 0.5) // 1, 1.0) if step > 0 else min((step + 0.5) // 1, -1.0)
+    moved = value + step
+    if low <= value <= high and not low <= moved <= high:
+        moved = min(max(value - step, low), high)
+    return make_leaf(b.nodes, op, tag if moved // 1 == moved else REAL, moved + 0.0)
+
+
+@portable
+def _replacement(b: Breeding, operator: int, host: int, donor: int, cut: int, depth: int) -> int:
+    """What the operator puts in the place of the subtree `cut`, or -1."""
+    words, kind = b.nodes.words, _type_of(b, cut)
+    if operator == CROSSOVER:
+        return _donation(b, donor, kind)
+    if operator == SUBTREE:
+        most = min(b.limits.max_depth - depth, 1 + below(b.random, MUTANT_DEPTH))
+        room = b.limits.max_size - words[host * WIDTH + SIZE] + words[cut * WIDTH + SIZE]
+        return grow(b, kind, 0, max(most, 0), room)
+    if operator == POINT:
+        return _other_primitive(b, cut)
+    if operator == HOIST:  # a subtree of its own, so the program shrinks
+        index = _random_match(b, cut, 1, kind, EVERY_NODE)
+        return -1 if index < 0 else descend(words, b.frames, cut, index, EVERY_NODE)[0]
+    return _nudged(b, cut)
+
+
+@portable
+def vary(b: Breeding, operator: int, host: int, donor: int) -> int:
+    """`host`, with one of its subtrees replaced. Only crossover looks at `donor`."""
+    words, limits = b.nodes.words, b.limits
+    bias = limits.function_bias if operator in (CROSSOVER, HOIST) else g.EVENLY
+    for _ in range(limits.attempts):
+        if operator == CONSTANT:
+            index = _random_match(b, host, 0, 0, ADJUSTABLE)
+            if index < 0:
+                return host
+            cut, depth = descend(words, b.path, host, index, EVERY_NODE)
+        else:
+            cut, depth = random_point(b, b.path, host, bias)
+        guest = _replacement(b, operator, host, donor, cut, depth)
+        if guest != TOO_LARGE:
+            size = (
+                words[host * WIDTH + SIZE] - words[cut * WIDTH + SIZE] + words[guest * WIDTH + SIZE]
+            )
+            if size <= limits.max_size and depth + words[guest * WIDTH + DEPTH] <= limits.max_depth:
+                return graft(b, depth, guest)
+    return host
+
+
+@portable
+def plan(random: Buffer, rates: Buffer, needs: Buffer, operators: Buffer, offsets: Buffer) -> int:
+    """Draw each child's operator, by cumulative `rates`, and say where its parents will be listed.
+
+    An operator takes `needs[operator]` parents. Gives their total.
+    """
+    total = 0
+    for child in range(len(operators)):
+        dart, operator = chance(random), 0
+        while operator < len(rates) and dart >= rates[operator]:
+            operator += 1
+        operators[child], offsets[child] = operator, total
+        total += needs[operator]
+    return total
+
+
+@portable
+def breed(
+    b: Breeding,
+    operators: Buffer,
+    offsets: Buffer,
+    parents: Buffer,
+    children: Buffer,
+    start: int,
+    end: int,
+) -> int:
+    """Make the children from `start`. Gives how far it got before room ran out.
+
+    Under an operator that isn't one of these, the child is its first parent.
+    """
+    random = b.random
+    for child in range(start, end):
+        operator, first = operators[child], offsets[child]
+        before = random[0], random[1], random[2], random[3]
+        children[child] = parents[first]
+        if operator <= CONSTANT:
+            children[child] = vary(
+                b, operator, parents[first], parents[first + (operator == CROSSOVER)]
+            )
+        if b.nodes.state[FULL]:
+            random[0], random[1], random[2], random[3] = before
+            return child
+    return end

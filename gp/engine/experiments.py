@@ -9,14 +9,18 @@ from functools import cached_property
 from random import Random
 from typing import Any
 
+from gp.breeding import selection
+from gp.breeding.breeder import ListOperators
+from gp.breeding.grammar import Limits
 from gp.breeding.settings import Parameters, Termination, make_parameters, make_termination
-from gp.breeding.variation import Variation
 from gp.engine import transport
+from gp.engine.strategy import Strategy
 from gp.evaluation.callables import Callables
 from gp.fitness.base import Fitness
-from gp.programs.declarations import ANY, primitive_set
+from gp.programs.declarations import primitive_set
 from gp.programs.primitives import Adf, ClauseError, PrimitiveSet
 from gp.programs.program import Primitive, Program
+from gp.programs.types import ANY, Type
 from sexpr.syntax.expander import Macro
 from sexpr.values.context import Context
 from sexpr.values.data import NIL, Opaque, Symbol
@@ -30,6 +34,7 @@ class Experiment(Opaque, transport.Linked):
     parameters: Parameters
     termination: Termination
     context: Context  # the interpreter that its procedures belong to
+    strategy: Callable[[Experiment], Strategy[Any, Any]] | None = None  # unless it is evolution
     remade: Callable[[], Experiment | None] | None = None  # if a name in it has been redefined
 
     def __post_init__(self) -> None:
@@ -91,9 +96,14 @@ class Experiment(Opaque, transport.Linked):
     def __reduce__(self) -> tuple[Any, ...]:
         return transport.Parcel.unwrap, (transport.wrap(self),)
 
-    def variation(self, random: Random) -> Variation:
-        bias, attempts = self.parameters.function_bias, self.parameters.attempts
-        return Variation(self.primitives, random, self.max_size, self.max_depth, bias, attempts)
+    @property
+    def limits(self) -> Limits:
+        return Limits(
+            self.max_size, self.max_depth, self.parameters.function_bias, self.parameters.attempts
+        )
+
+    def operators(self, random: Random) -> ListOperators:
+        return ListOperators(self.primitives, self.limits, random)
 
     def fits(self, program: Program) -> bool:
         return program.size <= self.max_size and program.depth <= self.max_depth
@@ -115,7 +125,7 @@ def make_experiment(
     parameters: Mapping[str, Any],
     termination: Mapping[str, Any],
     context: Context,
-    result: str = ANY,
+    result: Type = ANY,
     adfs: Sequence[Adf] = (),
 ) -> Experiment:
     chosen = primitive_set(primitives, result, adfs, fitness.floats)
@@ -123,6 +133,7 @@ def make_experiment(
         chosen, fitness.copy(), make_parameters(parameters), make_termination(termination), context
     )
     settings = experiment.parameters
+    method = selection.METHODS.get(settings.selection)
     lowest, smallest = chosen.lowest[chosen.root], chosen.smallest[chosen.root]
     arities = [len(primitive.operands) for primitive in chosen.all if primitive.operands]
     if "depth" in parameters:
@@ -136,8 +147,8 @@ def make_experiment(
         ),
         (
             "selection",
-            "lexicase" in str(settings.selection) and not fitness.has_cases,
-            "by lexicase needs an error for each case: see case-errors",
+            method is not None and method.needs_cases and not fitness.has_cases,
+            f"by {settings.selection} needs an error for each case: see case-errors",
         ),
         ("linear-scaling", settings.linear_scaling and not fitness.scalable, "needs a regression"),
         ("fit-constants", settings.fit_constants and not fitness.scalable, "needs a regression"),

@@ -1,4 +1,4 @@
-"""Populations as plain data, for other processes and for checkpoints.
+"""Programs and their scores as JSON, for checkpoints.
 
 Programs become one flat table, operands before the calls that use them, with each distinct subtree
 once. A row is a primitive's position in `primitives`, then its operands' rows or a constant's text.
@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from typing import Any, TypeAlias
 
-from gp.engine.evolution import Champion
-from gp.fitness.base import FAILED, Score
+from gp.engine.strategy import Champion
+from gp.fitness.scores import FAILED, Score
 from gp.programs.primitives import PrimitiveSet
 from gp.programs.program import Primitive, Program, call, leaf
 from sexpr.syntax.reader import read

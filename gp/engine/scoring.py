@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from gp.breeding.settings import Parameters, Termination
 from gp.engine.experiments import Experiment
-from gp.fitness.base import FAILED, Fitness, Score
+from gp.fitness.base import Fitness
 from gp.fitness.procedures import ProcedureFitness
+from gp.fitness.scores import FAILED, Score
 from gp.programs.declarations import infer
-from gp.programs.graph import Graph
 from gp.programs.program import Program
 from sexpr.runtime.calls import accepts
 from sexpr.values.context import current
@@ -24,7 +24,7 @@ def running() -> Experiment | None:
 
 def score(experiment: Experiment, program: Program, fitness: Fitness | None = None) -> Score:
     """On the plain path, as printed. A program that fails is worth minus infinity."""
-    scorer = (fitness or experiment.fitness).scorer(experiment, Graph())
+    scorer = (fitness or experiment.fitness).scorer(experiment)
     return scorer.plain(program, current().random.word())
 
 

@@ -52,7 +52,7 @@ _KEPT_BY_CONTEXT = ("libraries", "fold_case", "command_line", "random")
 
 def _slots(value: Any) -> list[str]:
     if type(value) is Program:
-        return ["op", "args", "value", "size", "depth", "calls"]
+        return ["op", "args", "value", "size", "depth", "checked"]
     if type(value) is Environment:
         return [name for name in vars(value) if name not in ("watchers", "children")]
     names = [name for kind in type(value).__mro__ for name in getattr(kind, "__slots__", ())]
@@ -270,8 +270,6 @@ class _Reader(pickle.Unpickler):
             else:
                 for name, part in state.items():
                     setattr(value, name, part)
-                if type(value) is Program:
-                    value.mark = None
         for value in self.objects:  # so that a redefinition reaches its users here too
             if type(value) is Template:
                 value.watch(value.module.namespace)

@@ -87,8 +87,7 @@ class Tree:
     def _vary(self, operator: str, *mates: Tree) -> Tree:
         def child() -> Program:
             parents = [self.experiment.primitives.parse(t.program.datum) for t in (self, *mates)]
-            made: Program = getattr(self.experiment.variation(RANDOM), operator)(*parents)
-            return made
+            return self.experiment.operators(RANDOM).vary(operator, *parents)
 
         return Tree(self._do(child), self.experiment)
 

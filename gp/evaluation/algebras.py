@@ -7,7 +7,9 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 from gp.evaluation.lowering import Routines
-from gp.programs.graph import Graph
+from gp.native.portable import Buffer
+from gp.programs.nodes import OP, OPERANDS, WIDTH
+from gp.programs.pool import Pool
 from gp.programs.primitives import Adf
 from gp.programs.program import Primitive, Program
 from sexpr.values.arithmetic import inexact
@@ -26,15 +28,16 @@ BITS: Algebra = {
 }
 
 
+MOST_REMEMBERED, MOST_POOLS = 100_000, 16
+
+
 class Calculator:
     def __init__(self, routines: Routines, algebra: Algebra, inputs: Bindings) -> None:
         self.routines = routines
         self.algebra = algebra
         self.inputs = inputs
         self.functions: dict[Primitive, Callable[..., Any]] = {}
-        self._mark: object = None
-        self._values: dict[int, Any] = {}
-        self._done = 0
+        self._values: dict[Pool, dict[int, Any]] = {}
 
     def function(self, primitive: Primitive) -> Callable[..., Any]:
         if primitive not in self.functions:
@@ -72,28 +75,24 @@ class Calculator:
             )
         return function(*[self.walk(arg, inputs, adfs) for arg in node.args])
 
-    def shared_values(self, programs: list[Program], graph: Graph) -> list[Any]:
-        """Many programs' values. Each row of the graph is computed once, in all generations."""
-        if self.routines.primitives.adfs:  # a call's value depends on the program that it is in
-            return [self.value(program) for program in programs]
-        roots = graph.add_all(programs)
-        if self._mark is not graph.mark:
-            self._mark, self._values, self._done = graph.mark, {}, 0
-        cells, values, primitives = graph.cells, self._values, self.routines.primitives.all
-        row, functions = self._done, self.functions
-        while row < len(cells):
-            op = primitives[cells[row]]
-            width = len(op.operands)
-            if width == 2:
-                function = functions.get(op) or self.function(op)
-                values[row] = function(values[cells[row + 1]], values[cells[row + 2]])
-            elif op.kind == "call":
-                function = functions.get(op) or self.function(op)
-                values[row] = function(*[values[x] for x in cells[row + 1 : row + 1 + width]])
-            elif op.kind == "variable":
-                values[row] = self.inputs[op.name]
-            else:
-                values[row], width = self.constant(graph.constants[cells[row + 1]]), 1
-            row += width + 1
-        self._done = row
-        return [values[root] for root in roots]
+    def shared_values(self, pool: Pool, rows: Buffer) -> list[Any]:
+        """Many programs' values. A subtree's is remembered, for later generations too."""
+        primitives = self.routines.primitives
+        if primitives.adfs:  # a call's value depends on the program that it is in
+            return [self.value(pool.program(row)) for row in rows]
+        if len(self._values) > MOST_POOLS or sum(map(len, self._values.values())) > MOST_REMEMBERED:
+            self._values.clear()
+        known = self._values.setdefault(pool, {})
+        return [known[row] if row in known else self._of_row(pool, row, known) for row in rows]
+
+    def _of_row(self, pool: Pool, row: int, known: dict[int, Any]) -> Any:
+        words, first = pool.words, row * WIDTH + OPERANDS
+        op = pool.primitives.all[words[row * WIDTH + OP]]
+        if op.kind == "call":
+            operands = words[first : first + len(op.operands)]
+            values = [known[x] if x in known else self._of_row(pool, x, known) for x in operands]
+            value = (self.functions.get(op) or self.function(op))(*values)
+        else:
+            value = self.walk(pool.program(row), self.inputs, {})
+        known[row] = value
+        return value

@@ -1,4 +1,4 @@
-"""The vector kernel: a population's graph is scheduled once, then run over the rows in tiles.
+"""The vector kernel: a population's instructions, from `schedule`, run over the rows in tiles.
 
 Each distinct subtree is computed once a tile, into a slot that is reused after its last use, so the
 working set stays in cache. Booleans are 1.0 and 0.0. The plain twin is `arrays`.
@@ -19,88 +19,6 @@ from gp.native.jit import compiled, inlined, summing
 
 TILE = 256
 LANES = 32  # row counts are padded to a multiple of this, so no loop has a scalar remainder
-
-
-@compiled
-def schedule(cells: Any, rows: int, roots: Any, table: Any, steps: Any, shared: int) -> Any:
-    """Instructions for the programs at `roots`, and the number of slots that they use.
-
-    `table` has a row for each primitive: its arity (-1 for a variable, -2 for a constant), its first
-    and last `steps`, and the position of its result, or a variable's column. The first `shared`
-    constants are the routines' own. An instruction's number names its value until slots are assigned.
-    """
-    widest = 1
-    for primitive in range(len(table)):
-        widest = max(widest, table[primitive, 2] - table[primitive, 1], table[primitive, 0])
-    code = np.empty((rows * widest + len(roots) + shared, 5), np.int32)
-    value_of = np.empty(len(cells) + shared, np.int32)
-    value_of[:] = -1
-    local = np.empty(2 * widest, np.int32)
-    stack = np.empty(rows + 1, np.int64)
-    count = 0
-    for number in range(len(roots)):
-        stack[0], top = roots[number], 0 if value_of[roots[number]] < 0 else -1
-        while top >= 0:
-            row = stack[top]
-            primitive = cells[row]
-            arity, waiting = table[primitive, 0], -1
-            for position in range(arity - 1, -1, -1):
-                local[position] = value_of[cells[row + 1 + position]]
-                if local[position] < 0:
-                    waiting = cells[row + 1 + position]
-            if waiting >= 0:
-                top += 1
-                stack[top] = waiting
-                continue
-            top -= 1
-            if arity < 0:
-                code[count, 0] = op.INPUT if arity == -1 else op.CONSTANT
-                code[count, 1] = code[count, 2] = code[count, 3] = -1
-                code[count, 4] = table[primitive, 3] if arity == -1 else shared + cells[row + 1]
-                value_of[row] = count
-                count += 1
-                continue
-            for step in range(table[primitive, 1], table[primitive, 2]):
-                at, home = arity + step - table[primitive, 1], len(cells) + steps[step, 4]
-                if steps[step, 0] == op.CONSTANT:
-                    if value_of[home] >= 0:
-                        local[at] = value_of[home]
-                        continue
-                    value_of[home] = count
-                code[count, 0], code[count, 4] = steps[step, 0], steps[step, 4]
-                for k in range(1, 4):
-                    code[count, k] = local[steps[step, k]] if steps[step, k] >= 0 else -1
-                local[at] = count
-                count += 1
-            value_of[row] = local[table[primitive, 3]]
-        code[count, 0], code[count, 1] = op.OUTPUT, value_of[roots[number]]
-        code[count, 2], code[count, 3], code[count, 4] = -1, -1, number
-        count += 1
-
-    # Backwards, a value's first mention is its last use. A result never shares an operand's slot,
-    # which would turn off the vector loop.
-    slot_of = np.empty(count, np.int32)
-    slot_of[:] = -1
-    free = np.empty(count, np.int32)
-    slots = spare = 0
-    for at in range(count - 1, -1, -1):
-        for k in range(4):
-            value = code[at, k] if k else (-1 if code[at, 0] == op.OUTPUT else at)
-            if value >= 0 and slot_of[value] < 0:
-                if spare:
-                    spare -= 1
-                    slot_of[value] = free[spare]
-                else:
-                    slot_of[value] = slots
-                    slots += 1
-            if k:
-                code[at, k] = slot_of[value] if value >= 0 else 0
-        if code[at, 0] != op.OUTPUT:
-            if code[at, 0] >= op.CONSTANT:
-                code[at, 1] = code[at, 4]
-            code[at, 4] = free[spare] = slot_of[at]
-            spare += 1
-    return code[:count], slots
 
 
 @inlined

@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 
 from gp.evaluation.callables import Callables
 from gp.programs.primitives import Adf, PrimitiveSet
-from gp.programs.program import BOOLEAN, NUMBER, Primitive
+from gp.programs.program import Primitive
+from gp.programs.types import BOOLEAN, NUMBER, Type
 from sexpr.compile.compiler import compile_procedure, template_of
 from sexpr.runtime.sandbox import Sandbox, enter
 from sexpr.syntax import core
@@ -57,7 +58,7 @@ class Routine(NamedTuple):
     arity: int
     steps: tuple[Step, ...]
     result: int
-    kind: str
+    kind: Type
 
     def function(self, algebra: Mapping[str, Callable[..., Any]]) -> Callable[..., Any]:
         """The routine as a function, given one for each operation."""
@@ -80,7 +81,7 @@ class _Term:
 
     operation: str
     operands: tuple[Any, ...]
-    kind: str
+    kind: Type
 
 
 @dataclass(eq=False)
@@ -94,7 +95,7 @@ class _Thunk:
     value: _Term
 
 
-def _kind(value: Any) -> str:
+def _kind(value: Any) -> Type:
     if isinstance(value, _Term):
         return value.kind
     if not (is_number(value) or value is TRUE or value is FALSE):
@@ -102,7 +103,7 @@ def _kind(value: Any) -> str:
     return NUMBER if is_number(value) else BOOLEAN
 
 
-def _numeric(operation: str, *operands: Any, kind: str = NUMBER) -> _Term:
+def _numeric(operation: str, *operands: Any, kind: Type = NUMBER) -> _Term:
     if any(_kind(operand) != NUMBER for operand in operands):
         raise Unsupported(f"{operation} could be given a Boolean")
     return _Term(operation, operands, kind)
@@ -298,7 +299,7 @@ def _contents(location: Any, place: Place | None) -> Any:
 
 
 def lower(
-    procedure: Value, kinds: list[str], lazy: bool = False, most_calls: int = MOST_CALLS
+    procedure: Value, kinds: list[Type], lazy: bool = False, most_calls: int = MOST_CALLS
 ) -> Routine:
     """The routine for `procedure`, or a `lambda`'s converted code, on operands of these kinds."""
     if isinstance(procedure, core.Lambda):
@@ -341,43 +342,39 @@ def is_lazy(primitive: Primitive) -> bool:
     return primitive.lazy is not None or isinstance(primitive.binding, Syntax)
 
 
-def base_type(kind: str) -> str:
-    return kind.partition(" in ")[0]
-
-
 class Routines:
     """The routine of every primitive in a set, whose variables are all of the kind `inputs`.
 
     Raises `Unsupported` unless each type holds only numbers, or only Booleans.
     """
 
-    def __init__(self, primitives: PrimitiveSet, callables: Callables, inputs: str) -> None:
+    def __init__(self, primitives: PrimitiveSet, callables: Callables, inputs: Type) -> None:
         self.primitives = primitives
         self.callables = callables
-        self.kinds: dict[str, str] = {}
+        self.kinds: dict[Type, Type] = {}
         self.routines: dict[Primitive, Routine] = {}
         for primitive in primitives.all:
-            if primitive.kind == "variable" and " in " not in primitive.result:
+            if primitive.kind == "variable" and not primitive.result.branch:
                 self._settle(primitive, BOOLEAN if primitive.result == BOOLEAN else inputs)
             elif primitive.kind == "constant" and (primitive.draw or primitive.name is not None):
                 self._settle(primitive, NUMBER if primitive.draw else _kind(primitive.name))
         waiting = [p for p in primitives.all if p.kind == "call" and p.layout is None]
-        while ready := [p for p in waiting if all(base_type(k) in self.kinds for k in p.operands)]:
+        while ready := [p for p in waiting if all(k.base in self.kinds for k in p.operands)]:
             waiting = [primitive for primitive in waiting if primitive not in ready]
             for primitive in ready:
                 if not isinstance(primitive.binding, Adf):
                     self.routine(primitive)
         self.result = self.kinds.get(primitives.result, inputs)
 
-    def _settle(self, primitive: Primitive, kind: str) -> None:
-        if self.kinds.setdefault(base_type(primitive.result), kind) != kind:
+    def _settle(self, primitive: Primitive, kind: Type) -> None:
+        if self.kinds.setdefault(primitive.result.base, kind) != kind:
             raise Unsupported(
                 f"{brief(primitive.name or 0)} mixes numbers and Booleans in one type"
             )
 
     def routine(self, primitive: Primitive) -> Routine:
         if primitive not in self.routines:
-            kinds = [self.kinds.get(base_type(kind), NUMBER) for kind in primitive.operands]
+            kinds = [self.kinds.get(kind.base, NUMBER) for kind in primitive.operands]
             lazy = is_lazy(primitive)
             try:
                 procedure = lazy_form(primitive, self.callables) if lazy else primitive.binding

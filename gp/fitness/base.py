@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import copy
-import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from random import Random
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from gp.evaluation.problem import Problem
 from gp.fitness import failures
-from gp.programs.graph import Graph
+from gp.fitness.scores import FAILED, Scale, Score, Scores
+from gp.native.portable import Buffer, Runner
+from gp.programs.pool import Pool
 from gp.programs.program import Program
 from sexpr.values.context import current
 from sexpr.values.errors import SchemeError
@@ -19,24 +21,6 @@ from sexpr.values.randomness import MASK, RandomSource
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-    from gp.engine.experiments import Experiment
-
-
-class Score(NamedTuple):
-    """Programs are ranked on `loss`, since 1/(1+error) can't tell small errors apart."""
-
-    loss: Any
-    fitness: Any
-    hits: int | None = None
-    errors: list[float] | None = None  # for each case, where only the user's procedure knows them
-
-
-FAILED = Score(math.inf, -math.inf)
-
-
-def of_error(error: float, hits: int | None = None) -> Score:
-    return Score(error, 1 / (1 + error), hits) if error < math.inf else FAILED
 
 
 _PATHS = {
@@ -67,7 +51,7 @@ class Explanation(NamedTuple):
 
 
 @contextmanager
-def judging(experiment: Experiment, random: RandomSource) -> Iterator[None]:
+def judging(experiment: Problem, random: RandomSource) -> Iterator[None]:
     """Score programs: `program->procedure` knows the experiment, and random numbers are our own.
 
     The user's handlers are set aside, so that they don't see every candidate's error.
@@ -95,51 +79,47 @@ class Fitness:
     has_cases = False  # there is an error for each case, for lexicase selection
     scalable = False  # linear scaling and fitted constants make sense
     needs_experiment = False  # for the order of its variables
-    relative = False  # a score depends on the island's memory, and not on the program alone
+    relative = False  # a strategy does its own scoring; the scorer only tells if functions change
     procedure: Any = None  # the user's own, if the measure has one
 
     def copy(self) -> Fitness:
         """Each experiment prepares a copy of its own."""
         return copy.copy(self)
 
-    def prepare(self, experiment: Experiment) -> None:
+    def prepare(self, experiment: Problem) -> None:
         """Refuse an experiment that this measure can't score."""
 
-    def scorer(self, experiment: Experiment, graph: Graph) -> Scorer:
+    def scorer(self, experiment: Problem) -> Scorer:
         raise NotImplementedError
 
     def identity(self) -> list[Any]:
         """What a checkpoint must agree on: words, and the table's arrays. Code is not part of it."""
         raise NotImplementedError
 
-    def exchange(self, memories: list[Any], epoch: int) -> list[Any]:
-        """At a migration, what each island's scorer should remember, given what they all do."""
-        return memories
-
-    def solved(self, memories: list[Any]) -> bool:
-        """Whether the islands' scorers have found all that there is to find."""
-        return False
-
 
 class Scorer:
     repeatable = False  # a program always gets the same score, and scoring changes nothing
     exact = True  # `score` already gives what `confirm` would
 
-    def __init__(self, experiment: Experiment, graph: Graph) -> None:
+    def __init__(self, experiment: Problem) -> None:
         self.experiment = experiment
-        self.graph = graph
+        self.run = Runner(experiment.parameters.native)
+        self.scale: Scale | None = None  # set if a loss is all that there is to a score
         self.error: SchemeError | None = None  # the latest that a candidate raised
         self.exhausted = 0  # candidates that ran out of budget
         self.failures: failures.Failures = {}
-        self.memory: Any = None  # plain data that an island keeps from one generation to the next
         self.random = RandomSource(0)  # what the user's code draws from
         self.poll: Callable[[], object] = bool  # call it often: it raises when time is up
 
-    def load(self) -> None:
-        """Compile whatever scoring is sure to need."""
-
-    def score(self, programs: list[Program], seed: int) -> Iterable[Score]:
+    def score(self, pool: Pool, rows: Buffer, seed: int, scores: Scores) -> None:
+        """Add to `scores` as they come, so that those are kept if `poll` raises."""
         raise NotImplementedError
+
+    def score_one(self, program: Program, seed: int) -> Score:
+        """As a member of a population would be scored."""
+        pool, scores = Pool(self.experiment.primitives, self.run), Scores(self.scale)
+        self.score(pool, pool.intern([program]), seed, scores)
+        return scores[0]
 
     def plain(self, program: Program, seed: int) -> Score:
         """The score of a program as it is printed, on the plain path."""
@@ -149,22 +129,27 @@ class Scorer:
         """A member of the population as it is to be printed, with the score that this gives."""
         return program, score if self.exact or score is FAILED else self.plain(program, 0)
 
-    def begin(self, island: int, random: Random) -> bool:
-        """Get ready for a generation. False if the last one's scores no longer hold."""
-        return self.repeatable or self.experiment.parameters.remember_scores
-
-    def improve(self, programs: list[Program], scores: list[Score], random: Random) -> int:
+    def improve(self, pool: Pool, rows: Buffer, scores: Scores, seed: int) -> int:
         """Change members of a scored population in place. Gives the number of programs scored."""
         return 0
 
-    def case_errors(
-        self, programs: list[Program], scores: Sequence[Score], random: Random
-    ) -> NDArray[Any]:
+    def case_errors(self, pool: Pool, rows: Buffer, scores: Scores, random: Random) -> NDArray[Any]:
         """For lexicase: a row for each program, over the cases that `sample_cases` gives."""
         raise NotImplementedError
 
     def explain(self) -> Explanation:
         raise NotImplementedError
+
+    def total_failure(self, program: Program, where: str, seed: int) -> SchemeError:
+        """The error to raise when `program` and all the others have failed."""
+        if self.error is None:
+            self.plain(program, seed)
+        error = self.error or SchemeError(
+            "", "no program has a finite score, such as", program.datum
+        )
+        error.from_candidate = error.offered = False
+        error.add_note(f"every program in {where} failed")
+        return error
 
     def failed(self, error: SchemeError) -> Score:
         """A candidate's failure. A mistake in the user's own code is raised again."""

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
 from random import Random
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from gp.fitness.base import FAILED, Fitness, Score, Scorer
+from gp.evaluation.problem import Problem
+from gp.fitness.base import Fitness, Scorer
 from gp.fitness.rows import Floats, RowScorer, gather
-from gp.programs.graph import Graph
-from gp.programs.program import BOOLEAN, Program
+from gp.fitness.scores import FAILED, Score, Scores
+from gp.native.portable import Buffer
+from gp.programs.pool import Pool
+from gp.programs.program import Program
+from gp.programs.types import BOOLEAN
 from gp.tables import Table
 from sexpr.values.data import FALSE, TRUE, String, Symbol, Value
 from sexpr.values.printer import display
-
-if TYPE_CHECKING:
-    from gp.engine.experiments import Experiment
 
 
 class Classification(Fitness):
@@ -45,20 +45,21 @@ class Classification(Fitness):
             numbers = {label: float(number) for number, label in enumerate(self.classes)}
             self.targets = np.array([numbers.get(label, np.nan) for label in labels])
 
-    def prepare(self, experiment: Experiment) -> None:
+    def prepare(self, experiment: Problem) -> None:
         self.data = gather(self.table, experiment, self.targets)
 
-    def scorer(self, experiment: Experiment, graph: Graph) -> Scorer:
-        return _ClassScorer(self, experiment, graph)
+    def scorer(self, experiment: Problem) -> Scorer:
+        return _ClassScorer(self, experiment)
 
     def identity(self) -> list[Any]:
         return ["classification", *self.data]
 
 
 class _ClassScorer(RowScorer):
-    def __init__(self, measure: Classification, experiment: Experiment, graph: Graph) -> None:
-        super().__init__(experiment, graph, measure.data)
+    def __init__(self, measure: Classification, experiment: Problem) -> None:
+        super().__init__(experiment, measure.data)
         self.measure = measure
+        self.scale = self._of_wrong
         self.borders = (measure.codes[1:] + measure.codes[:-1]) / 2
         self.logical = self.calculator is not None and self.calculator.routines.result == BOOLEAN
 
@@ -77,21 +78,16 @@ class _ClassScorer(RowScorer):
         )
         return np.where(np.isfinite(values), chosen != self.data.targets, np.nan)
 
-    def _scores(self, values: Floats) -> Iterator[Score]:
-        rows = values.shape[1]
-        for wrong in self._wrong(values).sum(axis=1).tolist():
-            yield (
-                Score(wrong, (rows - wrong) / rows, int(rows - wrong)) if wrong == wrong else FAILED
-            )
+    def _of_wrong(self, wrong: float) -> Score:
+        rows = len(self.data.targets)
+        return Score(wrong, (rows - wrong) / rows, int(rows - wrong)) if wrong == wrong else FAILED
 
-    def score(self, programs: list[Program], seed: int) -> Iterator[Score]:
-        for values in self.batches(programs, seed):
-            yield from self._scores(values)
+    def score(self, pool: Pool, rows: Buffer, seed: int, scores: Scores) -> None:
+        for values in self.batches(pool, rows, seed):
+            scores.extend_losses(self._wrong(values).sum(axis=1))
 
     def plain(self, program: Program, seed: int) -> Score:
-        return next(self._scores(self.outputs(program, seed)[None, :]))
+        return self._of_wrong(float(self._wrong(self.outputs(program, seed)).sum()))
 
-    def case_errors(
-        self, programs: list[Program], scores: Sequence[Score], random: Random
-    ) -> Floats:
-        return self.errors_by_row(self._wrong, programs, scores, random)
+    def case_errors(self, pool: Pool, rows: Buffer, scores: Scores, random: Random) -> Floats:
+        return self.errors_by_row(self._wrong, pool, rows, scores, random)

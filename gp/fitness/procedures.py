@@ -4,23 +4,16 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterator, Sequence
 from random import Random
 from typing import TYPE_CHECKING, Any
 
-from gp.breeding.selection import sample_cases
+from gp.breeding.lexicase import sample_cases
 from gp.evaluation.lowering import Unsupported
-from gp.fitness.base import (
-    FAILED,
-    Explanation,
-    Fitness,
-    Score,
-    Scorer,
-    judging,
-    of_error,
-    random_state,
-)
-from gp.programs.graph import Graph
+from gp.evaluation.problem import Problem
+from gp.fitness.base import Explanation, Fitness, Scorer, judging, random_state
+from gp.fitness.scores import FAILED, Score, Scores, of_error
+from gp.native.portable import Buffer
+from gp.programs.pool import Pool
 from gp.programs.program import Program
 from sexpr.compile.compiler import template_of
 from sexpr.runtime.calls import invoke_nested
@@ -33,7 +26,6 @@ from sexpr.values.printer import brief
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from gp.engine.experiments import Experiment
     from gp.evaluation.simulation.simulator import Simulator
 
 HIT = 0.01  # Koza's: a case is a hit when its error is at most this
@@ -47,8 +39,8 @@ class ProcedureFitness(Fitness):
         self.mode = mode
         self.has_cases = mode == "cases"
 
-    def scorer(self, experiment: Experiment, graph: Graph) -> Scorer:
-        return _ProcedureScorer(self, experiment, graph)
+    def scorer(self, experiment: Problem) -> Scorer:
+        return _ProcedureScorer(self, experiment)
 
     def identity(self) -> list[Any]:
         return [self.mode]
@@ -80,8 +72,8 @@ class ProcedureFitness(Fitness):
 
 
 class _ProcedureScorer(Scorer):
-    def __init__(self, measure: ProcedureFitness, experiment: Experiment, graph: Graph) -> None:
-        super().__init__(experiment, graph)
+    def __init__(self, measure: ProcedureFitness, experiment: Problem) -> None:
+        super().__init__(experiment)
         self.measure = measure
         self.simulator: Simulator | None = None
         self.explanation: Explanation | None = None
@@ -94,28 +86,26 @@ class _ProcedureScorer(Scorer):
                 self.simulator = None
                 if not self.experiment.parameters.native:
                     raise Unsupported("compiling is turned off")
-                self.simulator = Simulator(self.measure.procedure, self.experiment, self.graph)
+                self.simulator = Simulator(self.measure.procedure, self.experiment)
                 self.explanation = Explanation("simulator")
             except Unsupported as refusal:
                 self.explanation = Explanation("plain", refusal.reason, refusal.place)
         return self.explanation
 
-    def score(self, programs: list[Program], seed: int) -> Iterator[Score]:
+    def score(self, pool: Pool, rows: Buffer, seed: int, scores: Scores) -> None:
         self.explain()
-        simulator, position = self.simulator, 0
-        while position < len(programs):
+        simulator, interpret = self.simulator, self.measure.interpret
+        while len(scores) < len(rows):
             if simulator and simulator.wanted:
-                for result in simulator.run(programs, position, seed):
-                    position += 1
-                    yield FAILED if result is None else self.measure.interpret(result)
+                self.run.insist()
+                for results in simulator.run(pool, rows, len(scores), seed):
+                    scores.extend([FAILED if x is None else interpret(x) for x in results])
                     self.poll()
-            if position < len(programs):  # the simulator, if there is one, has handed this one over
+            if (at := len(scores)) < len(rows):  # the simulator, if any, has handed this one over
                 start = time.perf_counter()
-                score = self.plain(programs[position], random_state(seed, position))
+                scores.extend([self.plain(pool.program(rows[at]), random_state(seed, at))])
                 if simulator:
                     simulator.note_plain(time.perf_counter() - start)
-                position += 1
-                yield score
                 self.poll()
 
     def plain(self, program: Program, seed: int) -> Score:
@@ -130,18 +120,16 @@ class _ProcedureScorer(Scorer):
             error.add_note(f"while scoring {brief(program.datum)}")
             raise error
 
-    def case_errors(
-        self, programs: list[Program], scores: Sequence[Score], random: Random
-    ) -> NDArray[Any]:
+    def case_errors(self, pool: Pool, rows: Buffer, scores: Scores, random: Random) -> NDArray[Any]:
         import numpy as np
 
-        counts = {len(score.errors) for score in scores if score.errors}
+        counts = {len(score.errors) for score in scores.whole if score.errors}
         if len(counts) != 1:
             raise self.measure.mistake("the same number of errors for each program", max(counts))
         count = counts.pop()
-        cases = sample_cases(count, len(programs), random)
-        errors = np.full((len(programs), len(cases)), np.inf)
-        for row, score in zip(errors, scores, strict=True):
+        cases = sample_cases(count, len(rows), random)
+        errors = np.full((len(rows), len(cases)), np.inf)
+        for row, score in zip(errors, scores.whole, strict=True):
             if score.errors:
                 row[:] = score.errors if len(cases) == count else [score.errors[c] for c in cases]
         return errors

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
 from functools import cached_property
 from random import Random
 from typing import TYPE_CHECKING, Any
@@ -11,18 +10,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gp.evaluation.lowering import Routines, Unsupported
-from gp.fitness.base import FAILED, Fitness, Score, Scorer, of_error
+from gp.evaluation.problem import Problem
+from gp.fitness.base import Fitness, Scorer
 from gp.fitness.procedures import HIT
-from gp.fitness.rows import Data, Floats, RowScorer, gather
-from gp.programs.graph import Graph
+from gp.fitness.rows import MOST_PROGRAMS, Data, Floats, RowScorer, gather
+from gp.fitness.scores import FAILED, Score, Scores, of_error
+from gp.native.portable import Buffer
+from gp.programs.pool import Pool
 from gp.programs.primitives import ClauseError, PrimitiveSet
-from gp.programs.program import NUMBER, Primitive, Program, call, nodes
+from gp.programs.program import Primitive, Program, call, nodes
+from gp.programs.types import NUMBER
 from gp.tables import Table
 from sexpr.syntax.registry import BUILTINS
 from sexpr.values.data import Symbol
 
 if TYPE_CHECKING:
-    from gp.engine.experiments import Experiment
     from gp.fitness.constants import Tuner
     from gp.fitness.differences import DifferenceTuner
 
@@ -38,6 +40,10 @@ def _joining(primitives: PrimitiveSet, name: str) -> list[Primitive]:
     return [p for p in primitives.variant(Symbol(name), 2, kind) if p.operands == (kind, kind)]
 
 
+def _has_constant(program: Program) -> bool:
+    return any(node.op.kind == "constant" for node in nodes(program))
+
+
 class Regression(Fitness):
     floats = has_cases = scalable = True
 
@@ -49,7 +55,7 @@ class Regression(Fitness):
         self.metric = metric
         self.weights = weights
 
-    def prepare(self, experiment: Experiment) -> None:
+    def prepare(self, experiment: Problem) -> None:
         self.data = gather(self.table, experiment, self.targets, self.weights)
         primitives = experiment.primitives
         if experiment.parameters.linear_scaling or experiment.parameters.fit_constants:
@@ -69,36 +75,37 @@ class Regression(Fitness):
                         Primitive(Symbol(name), (kind, kind), kind, binding=BUILTINS[name])
                     )
 
-    def scorer(self, experiment: Experiment, graph: Graph) -> Scorer:
-        return _RegressionScorer(experiment, graph, self.data, self.metric)
+    def scorer(self, experiment: Problem) -> Scorer:
+        return _RegressionScorer(experiment, self.data, self.metric)
 
     def identity(self) -> list[Any]:
         return ["regression", self.metric, *self.data]
 
 
 class _RegressionScorer(RowScorer):
-    def __init__(self, experiment: Experiment, graph: Graph, data: Data, metric: str) -> None:
-        super().__init__(experiment, graph, data)
+    def __init__(self, experiment: Problem, data: Data, metric: str) -> None:
+        super().__init__(experiment, data)
         self.metric = metric
         self.squared = metric in ("mse", "rmse")
         self.scaled = experiment.parameters.linear_scaling
         self.exact = self.exact and not self.scaled
+        if self.explanation.path == "kernel":
+            self.scale = of_error
         self.total = float(data.weights.sum())
 
     def accept(self, routines: Routines) -> None:
         if routines.result != NUMBER:
             raise Unsupported("programs give Booleans, not numbers")
 
-    def _finish(self, sums: Floats) -> list[float]:
+    def _finish(self, sums: Floats) -> Floats:
         errors = sums if self.metric == "sae" else sums / self.total
-        result: list[float] = (np.sqrt(errors) if self.metric == "rmse" else errors).tolist()
-        return result
+        return np.sqrt(errors) if self.metric == "rmse" else errors
 
     def _gaps(self, values: Floats) -> Floats:
         gaps: Floats = np.abs(values - self.data.targets)
         return gaps
 
-    def _errors(self, values: Floats) -> list[float]:
+    def _errors(self, values: Floats) -> Floats:
         with np.errstate(all="ignore"):
             gaps = self._gaps(values)
             return self._finish(
@@ -129,29 +136,26 @@ class _RegressionScorer(RowScorer):
 
         return padded(self.data.targets), padded(self.data.weights, "constant")
 
-    def score(self, programs: list[Program], seed: int) -> Iterator[Score]:
+    def score(self, pool: Pool, rows: Buffer, seed: int, scores: Scores) -> None:
         if self.explanation.path == "kernel" and not self.scaled:
-            size = max(1, VALUES_BETWEEN_POLLS // len(self.data.targets))
-            new = tuple.__new__  # twice as quick as calling Score
-            for start in range(0, len(programs), size):
+            size = max(1, min(VALUES_BETWEEN_POLLS // len(self.data.targets), MOST_PROGRAMS))
+            for start in range(0, len(rows), size):
                 self.poll()
-                batch = programs[start : start + size]
-                errors = self._finish(self.vectorised.errors(batch, *self._padded, self.squared))
-                yield from [
-                    new(Score, (e, 1 / (1 + e), None, None)) if e < math.inf else FAILED
-                    for e in errors
-                ]
+                sums = self.vectorised.errors(
+                    pool, rows[start : start + size], *self._padded, self.squared
+                )
+                scores.extend_losses(self._finish(sums))
             return
-        for values in self.batches(programs, seed):
+        for values in self.batches(pool, rows, seed):
             values = self._scale(values)
             with np.errstate(all="ignore"):
                 hits = (self._gaps(values) <= HIT).sum(axis=1).tolist()
-            yield from map(of_error, self._errors(values), hits)
+            scores.extend(list(map(of_error, self._errors(values).tolist(), hits)))
 
     def plain(self, program: Program, seed: int) -> Score:
         values = self.outputs(program, seed)[None, :]
         with np.errstate(all="ignore"):
-            return of_error(self._errors(values)[0], int((self._gaps(values) <= HIT).sum()))
+            return of_error(float(self._errors(values)[0]), int((self._gaps(values) <= HIT).sum()))
 
     def confirm(self, program: Program, score: Score) -> tuple[Program, Score]:
         if self.scaled and score is not FAILED:
@@ -173,35 +177,34 @@ class _RegressionScorer(RowScorer):
         if self.calculator is None:
 
             def outputs(program: Program) -> Floats:
-                values: Floats = self._scale(next(self.batches([program])))[0]
+                values: Floats = self._scale(self.outputs(program)[None, :])[0]
                 return values
 
             return DifferenceTuner(self.experiment.primitives, outputs, self.data, not self.squared)
         rows = np.unique(np.linspace(0, len(self.data.targets) - 1, TUNING_ROWS).astype(int))
         return Tuner(self.calculator.routines, self.data.take(rows), absolute=not self.squared)
 
-    def improve(self, programs: list[Program], scores: list[Score], random: Random) -> int:
+    def improve(self, pool: Pool, rows: Buffer, scores: Scores, seed: int) -> int:
         """Fit the constants of a few of the better programs. It breaks sharing, so only a few."""
         if not self.experiment.parameters.fit_constants:
             return 0
-        tuner = self._tuner
-        order = sorted(range(len(scores)), key=lambda position: scores[position].loss)
-        better = [at for at in order[: len(order) // 4 + 1] if scores[at] is not FAILED]
-        better = [at for at in better if any(n.op.kind == "constant" for n in nodes(programs[at]))]
-        count = min(len(better), math.ceil(TUNED_SHARE * len(programs)))
-        chosen = list(dict.fromkeys(better[:1] + random.sample(better, count)))
+        losses = np.array(scores.losses)
+        order = np.argsort(losses, kind="stable")[: len(rows) // 4 + 1].tolist()
+        better = [
+            at for at in order if losses[at] < math.inf and _has_constant(pool.program(rows[at]))
+        ]
+        count = min(len(better), math.ceil(TUNED_SHARE * len(rows)))
+        chosen = list(dict.fromkeys(better[:1] + Random(seed).sample(better, count)))
         tuned = []
         for at in chosen:
             self.poll()
-            tuned.append(tuner.tune(programs[at], scaled=self.scaled))
-        for at, program, score in zip(
-            chosen, tuned, self.score(tuned, 0) if tuned else (), strict=True
-        ):
-            if score.loss < scores[at].loss:
-                programs[at], scores[at] = program, score
+            tuned.append(self._tuner.tune(pool.program(rows[at]), scaled=self.scaled))
+        new_rows, new_scores = pool.intern(tuned), Scores(self.scale)
+        self.score(pool, new_rows, 0, new_scores)
+        for number, at in enumerate(chosen):
+            if new_scores.losses[number] < losses[at]:
+                rows[at], scores[at] = new_rows[number], new_scores[number]
         return len(tuned)
 
-    def case_errors(
-        self, programs: list[Program], scores: Sequence[Score], random: Random
-    ) -> Floats:
-        return self.errors_by_row(lambda v: self._gaps(self._scale(v)), programs, scores, random)
+    def case_errors(self, pool: Pool, rows: Buffer, scores: Scores, random: Random) -> Floats:
+        return self.errors_by_row(lambda v: self._gaps(self._scale(v)), pool, rows, scores, random)

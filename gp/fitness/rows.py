@@ -5,23 +5,26 @@ The choice depends on the experiment alone: never on the machine, the clock or t
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from random import Random
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gp.breeding.initialisation import Nursery
-from gp.breeding.selection import sample_cases
+from gp.breeding.lexicase import sample_cases
 from gp.evaluation.algebras import Calculator
 from gp.evaluation.arrays import ARRAYS
 from gp.evaluation.lowering import Routines, Unsupported
-from gp.fitness.base import FAILED, Explanation, Score, Scorer, judging, random_state
-from gp.programs.graph import Graph
+from gp.evaluation.problem import Problem
+from gp.fitness.base import Explanation, Scorer, judging, random_state
+from gp.fitness.scores import Scores
+from gp.native.portable import Buffer
+from gp.notices import notify
+from gp.programs.pool import Pool
 from gp.programs.primitives import ClauseError
-from gp.programs.program import BOOLEAN, NUMBER, Program
-from gp.runs.host import host
+from gp.programs.program import Program
+from gp.programs.types import BOOLEAN, NUMBER
 from gp.tables import Table, TableError
 from sexpr.runtime.calls import invoke
 from sexpr.values.arithmetic import inexact, is_number
@@ -29,12 +32,12 @@ from sexpr.values.data import Value, boolean
 from sexpr.values.errors import SchemeError
 
 if TYPE_CHECKING:
-    from gp.engine.experiments import Experiment
     from gp.evaluation.vectorised import Vectorised
 
 Floats = NDArray[np.float64]
 TINY = 10_000  # rows times population: up to this, NumPy finishes before numba has loaded
 BATCH = 4_000_000  # values held at once
+MOST_PROGRAMS = 2048  # that are scheduled together, so that their shared values stay in cache
 MOST_CASES = 2000  # rows that lexicase looks at in one generation
 
 
@@ -51,9 +54,7 @@ class Data(NamedTuple):
         )
 
 
-def gather(
-    table: Table, experiment: Experiment, targets: Floats, weights: str | None = None
-) -> Data:
+def gather(table: Table, experiment: Problem, targets: Floats, weights: str | None = None) -> Data:
     """The columns that the experiment's variables name. Rows with empty cells are left out, aloud."""
     columns = []
     try:
@@ -78,7 +79,7 @@ def gather(
         )
         where = ", ".join(name for name, values in gaps if np.isnan(values).any())
         left_out = f"left out {empty.sum():,} rows with empty cells in {where}, from line {first}"
-        host().notice(f"{table.source}: {left_out}")
+        notify(f"{table.source}: {left_out}")
     kept = ~empty & (heaviness > 0)
     if not kept.any():
         raise ClauseError("fitness", "the table has no complete rows")
@@ -86,8 +87,8 @@ def gather(
 
 
 class RowScorer(Scorer):
-    def __init__(self, experiment: Experiment, graph: Graph, data: Data, tiny: int = TINY) -> None:
-        super().__init__(experiment, graph)
+    def __init__(self, experiment: Problem, data: Data) -> None:
+        super().__init__(experiment)
         self.data = data
         primitives, parameters = experiment.primitives, experiment.parameters
         self.truths = {
@@ -105,7 +106,7 @@ class RowScorer(Scorer):
         inputs = {name: x != 0 if name in self.truths else x for name, x in columns}
         self.calculator = Calculator(routines, ARRAYS, inputs)
         self.repeatable = True
-        self.small = len(data.targets) * parameters.population <= tiny
+        self.small = len(data.targets) * parameters.population <= TINY
         self.explanation = Explanation("arrays", "the run is too small to repay loading the kernel")
         if primitives.adfs or not parameters.native:
             self.explanation = Explanation(
@@ -113,18 +114,13 @@ class RowScorer(Scorer):
             )
         elif not self.small:
             self.explanation, self.exact = Explanation("kernel"), False
+            self.run.insist()
 
     def accept(self, routines: Routines) -> None:
         """Raise `Unsupported` if programs of this kind must be run one row at a time."""
 
     def explain(self) -> Explanation:
         return self.explanation
-
-    def load(self) -> None:
-        if self.explanation.path == "kernel":
-            self.vectorised.values(
-                [Nursery(self.experiment.primitives, Random(0)).program(0, 0, 1)]
-            )
 
     @property
     def vectorised(self) -> Vectorised:
@@ -136,7 +132,7 @@ class RowScorer(Scorer):
                 self.calculator.inputs[name] for name in self.experiment.primitives.variables
             ]
             inputs = np.array(columns, float).reshape(self.data.inputs.shape)
-            self._vectorised = Vectorised(self.calculator.routines, self.graph, inputs)
+            self._vectorised = Vectorised(self.calculator.routines, inputs)
         return self._vectorised
 
     def number(self, value: Value) -> float:
@@ -168,37 +164,40 @@ class RowScorer(Scorer):
                 self.failed(error)
                 return np.full(rows, np.nan)
 
-    def batches(self, programs: list[Program], seed: int = 0) -> Iterator[Floats]:
+    def batches(self, pool: Pool, programs: Buffer, seed: int = 0) -> Iterator[Floats]:
         """The programs' values, a few programs to a matrix."""
         rows = len(self.data.targets)
-        size = max(1, BATCH // rows) if self.calculator else 1
+        size = max(1, min(BATCH // rows, MOST_PROGRAMS)) if self.calculator else 1
         for start in range(0, len(programs), size):
             self.poll()
             batch = programs[start : start + size]
             if self.explanation.path == "kernel":
-                yield self.vectorised.values(batch)
+                yield self.vectorised.values(pool, batch)
             elif self.calculator is not None and self.small:
                 matrix = np.empty((len(batch), rows))
                 with np.errstate(all="ignore"):
-                    for at, values in enumerate(self.calculator.shared_values(batch, self.graph)):
+                    for at, values in enumerate(self.calculator.shared_values(pool, batch)):
                         matrix[at] = values
                 yield matrix
             else:
-                yield np.array([self.outputs(p, random_state(seed, start)) for p in batch])
+                state = random_state(seed, start)
+                yield np.array([self.outputs(pool.program(row), state) for row in batch])
 
     def errors_by_row(
         self,
         errors_of: Callable[[Floats], Floats],
-        programs: list[Program],
-        scores: Sequence[Score],
+        pool: Pool,
+        rows: Buffer,
+        scores: Scores,
         random: Random,
     ) -> Floats:
         """`case_errors`, given the errors of a batch of values."""
-        rows = sample_cases(len(self.data.targets), len(programs), random, MOST_CASES)
-        errors, done = np.empty((len(programs), len(rows))), 0
+        cases = sample_cases(len(self.data.targets), len(rows), random, MOST_CASES)
+        chosen: Any = slice(None) if len(cases) == len(self.data.targets) else np.array(cases)
+        errors, done = np.empty((len(rows), len(cases))), 0
         with np.errstate(all="ignore"):
-            for values in self.batches(programs, random.getrandbits(64)):
-                errors[done : done + len(values)] = errors_of(values)[:, rows]
+            for values in self.batches(pool, rows, random.getrandbits(64)):
+                errors[done : done + len(values)] = errors_of(values)[:, chosen]
                 done += len(values)
-        errors[[score is FAILED for score in scores]] = np.inf
+        errors[np.isinf(scores.losses)] = np.inf
         return errors

@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import hashlib
+import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from random import Random
 from typing import TYPE_CHECKING, Any
 
-from gp.breeding.selection import sample_cases
+from gp.breeding.lexicase import sample_cases
 from gp.evaluation.algebras import BITS, Bindings, Calculator
 from gp.evaluation.lowering import Routines, Unsupported
-from gp.fitness.base import FAILED, Explanation, Fitness, Score, Scorer, judging, random_state
-from gp.programs.graph import Graph
+from gp.evaluation.problem import Problem
+from gp.fitness.base import Explanation, Fitness, Scorer, judging, random_state
+from gp.fitness.scores import FAILED, Score, Scores
+from gp.native.portable import Buffer
+from gp.programs.pool import Pool
 from gp.programs.primitives import Adf, ClauseError
-from gp.programs.program import BOOLEAN, Program
+from gp.programs.program import Program
+from gp.programs.types import BOOLEAN
 from sexpr.runtime.calls import accepts, arity_text, invoke
 from sexpr.values.data import FALSE, Value, boolean
 from sexpr.values.errors import SchemeError
@@ -21,7 +27,8 @@ from sexpr.values.errors import SchemeError
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from gp.engine.experiments import Experiment
+    from gp.evaluation.bits import BitKernel
+
 
 MOST_VARIABLES = 20
 MOST_CASES = 4096  # that lexicase looks at in one generation
@@ -49,7 +56,7 @@ class TruthTable(Fitness):
     def __init__(self, procedure: Value) -> None:
         self.procedure = procedure
 
-    def prepare(self, experiment: Experiment) -> None:
+    def prepare(self, experiment: Problem) -> None:
         count = len(experiment.primitives.variables)
         if count > MOST_VARIABLES:
             raise ClauseError("terminals", f"a truth table has at most {MOST_VARIABLES} variables")
@@ -58,8 +65,8 @@ class TruthTable(Fitness):
             raise ClauseError("fitness", f"{message}, but there are {count} variables")
         self.wanted = tabulate(self.procedure, count)
 
-    def scorer(self, experiment: Experiment, graph: Graph) -> Scorer:
-        return _BitScorer(self.wanted, experiment, graph)
+    def scorer(self, experiment: Problem) -> Scorer:
+        return _BitScorer(self.wanted, experiment)
 
     def identity(self) -> list[Any]:
         return ["truth-table", hashlib.sha256(hex(self.wanted).encode()).hexdigest()[:16]]
@@ -87,15 +94,15 @@ class _BitCalculator(Calculator):
 
 
 class _BitScorer(Scorer):
-    def __init__(self, wanted: int, experiment: Experiment, graph: Graph) -> None:
-        super().__init__(experiment, graph)
+    def __init__(self, wanted: int, experiment: Problem) -> None:
+        super().__init__(experiment)
         self.wanted = wanted
         names = experiment.primitives.variables
         self.count, self.cases = len(names), 2 ** len(names)
         self.mask = (1 << self.cases) - 1
         self.calculator: Calculator | None = None
         self.explanation = Explanation("bits")
-        self.known: dict[int, Score] = {}
+        self.scale = self._of_wrong
         try:
             routines = Routines(experiment.primitives, experiment.callables, BOOLEAN)
             steps = [step for routine in routines.routines.values() for step in routine.steps]
@@ -112,13 +119,20 @@ class _BitScorer(Scorer):
     def explain(self) -> Explanation:
         return self.explanation
 
-    def _score(self, table: int | None) -> Score:
-        if table is None:
-            return FAILED
-        wrong = ((table ^ self.wanted) & self.mask).bit_count()
-        if wrong not in self.known:
-            self.known[wrong] = Score(wrong, 1 / (1 + wrong), self.cases - wrong)
-        return self.known[wrong]
+    def _of_wrong(self, loss: float) -> Score:
+        wrong = int(loss)
+        return Score(wrong, 1 / (1 + wrong), self.cases - wrong)
+
+    def _wrong(self, table: int | None) -> float:
+        return math.inf if table is None else ((table ^ self.wanted) & self.mask).bit_count()
+
+    @cached_property
+    def _kernel(self) -> BitKernel:
+        from gp.evaluation.bits import BitKernel
+
+        assert self.calculator is not None
+        inputs = list(self.calculator.inputs.values())
+        return BitKernel(self.calculator.routines, inputs, self.wanted, self.cases)
 
     def _table(self, program: Program, seed: int) -> int | None:
         self.random.state = seed
@@ -129,39 +143,44 @@ class _BitScorer(Scorer):
                 self.failed(error)
                 return None
 
-    def _tables(self, programs: list[Program], seed: int) -> Iterator[int | None]:
+    def _tables(self, pool: Pool, rows: Buffer, seed: int) -> Iterator[int | None]:
         if self.calculator is not None and self.count <= WIDEST_SHARED:
-            for start in range(0, len(programs), BATCH):
+            for start in range(0, len(rows), BATCH):
                 self.poll()
-                yield from self.calculator.shared_values(
-                    programs[start : start + BATCH], self.graph
-                )
+                yield from self.calculator.shared_values(pool, rows[start : start + BATCH])
             return
-        for position, program in enumerate(programs):
+        for position, row in enumerate(rows):
             self.poll()
             if self.calculator is None:
-                yield self._table(program, random_state(seed, position))
+                yield self._table(pool.program(row), random_state(seed, position))
             else:
-                yield self.calculator.value(program)
+                yield self.calculator.value(pool.program(row))
 
-    def score(self, programs: list[Program], seed: int) -> Iterator[Score]:
-        return map(self._score, self._tables(programs, seed))
+    def score(self, pool: Pool, rows: Buffer, seed: int, scores: Scores) -> None:
+        """The kernel and Python's integers agree exactly, so the clock may choose between them."""
+        if self.calculator is None or not self.run.compiled or self.experiment.primitives.adfs:
+            scores.losses.extend(map(self._wrong, self._tables(pool, rows, seed)))
+            return
+        for start in range(0, len(rows), BATCH):
+            self.poll()
+            scores.extend_losses(self._kernel.errors(pool, rows[start : start + BATCH]))
 
     def plain(self, program: Program, seed: int) -> Score:
-        return self._score(self._table(program, seed))
+        table = self._table(program, seed)
+        return FAILED if table is None else self._of_wrong(self._wrong(table))
 
-    def case_errors(
-        self, programs: list[Program], scores: Sequence[Score], random: Random
-    ) -> NDArray[Any]:
+    def case_errors(self, pool: Pool, rows: Buffer, scores: Scores, random: Random) -> NDArray[Any]:
         import numpy as np
 
-        cases = np.array(sample_cases(self.cases, len(programs), random, MOST_CASES))
+        cases = np.array(sample_cases(self.cases, len(rows), random, MOST_CASES))
         octets, bits = cases // 8, (cases % 8).astype(np.uint8)
-        errors = np.empty((len(programs), len(cases)))
-        for row, table in zip(errors, self._tables(programs, random.getrandbits(64)), strict=True):
+        errors = np.empty((len(rows), len(cases)))
+        for row, table in zip(
+            errors, self._tables(pool, rows, random.getrandbits(64)), strict=True
+        ):
             wrong = (((table or 0) ^ self.wanted) & self.mask).to_bytes(
                 self.cases // 8 + 1, "little"
             )
             row[:] = np.frombuffer(wrong, np.uint8)[octets] >> bits & 1
-        errors[[score is FAILED for score in scores]] = np.inf
+        errors[np.isinf(scores.losses)] = np.inf
         return errors

@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import math
 import threading
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,22 +13,21 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from gp.breeding.settings import Termination
-from gp.engine.evolution import Row
 from gp.engine.experiments import Experiment, make_experiment
+from gp.engine.strategy import Row
 from gp.evaluation.lowering import Routines, Unsupported
-from gp.evaluation.vectorised import Vectorised
 from gp.fitness.constants import exponent_of
 from gp.fitness.rows import Data
 from gp.formulas.finishing import POLISH_ROWS, Finishing, Formula, divided
 from gp.formulas.front import Finisher
 from gp.formulas.gaps import Columns, Gaps
-from gp.formulas.records import Record
 from gp.formulas.screening import needed_columns
-from gp.formulas.search import FormulaSearch
+from gp.formulas.search import SearchData, SumSearch
 from gp.formulas.views import Dataset, input_box
+from gp.native.portable import clock
 from gp.programs import declarations
-from gp.programs.graph import Graph
-from gp.programs.program import NUMBER, Primitive
+from gp.programs.program import Primitive
+from gp.programs.types import NUMBER
 from gp.runs import loop
 from gp.runs.host import Host
 from sexpr.values.context import current
@@ -79,7 +77,7 @@ def distinct_rows(data: Data, seed: int) -> Data:
 
 
 def _experiment(
-    names: Sequence[Symbol], functions: Sequence[Primitive], search: FormulaSearch, effort: Effort
+    names: Sequence[Symbol], functions: Sequence[Primitive], search: SearchData, effort: Effort
 ) -> Experiment:
     terminals = [declarations.variable(name) for name in names]
     terminals *= max(1, 6 // len(terminals))  # so that constants don't crowd out few variables
@@ -100,7 +98,11 @@ def _experiment(
         "constant_mutation": 0.05,
         "function_bias": 0.7,
     }
-    return make_experiment([*terminals, *functions], search, parameters, {}, current(), NUMBER)
+    experiment = make_experiment(
+        [*terminals, *functions], search, parameters, {}, current(), NUMBER
+    )
+    experiment.strategy = SumSearch
+    return experiment
 
 
 def _time_to_finish(seconds: float, rows: int, columns: int) -> float:
@@ -140,23 +142,8 @@ class _Deadline:
         self.missed = False
 
     def __call__(self) -> bool:
-        self.missed = time.perf_counter() > self.moment
+        self.missed = clock() > self.moment
         return self.missed
-
-
-def _load_kernels(dataset: Dataset, host: Host) -> float:
-    """Gives the seconds that it took, which don't count against the limit."""
-    began = time.perf_counter()
-    notice = threading.Timer(3, host.notice, ["compiling the kernel; this happens only once"])
-    notice.start()
-    try:
-        dataset.tuner.values(dataset.variables[:1])
-        Vectorised(dataset.tuner.routines, Graph(), dataset.data.inputs).values(
-            dataset.variables[:1]
-        )
-    finally:
-        notice.cancel()
-    return time.perf_counter() - began
 
 
 def _undominated(front: list[Formula]) -> list[Formula]:
@@ -180,7 +167,7 @@ def fit_formula(
 ) -> Found:
     """`host.seed` must be set. Inputs are NaN at gaps; `gappy` columns have some in other rows."""
     assert host.seed is not None
-    began, seconds = time.perf_counter(), effort.seconds
+    began, seconds = clock(), effort.seconds
     data = distinct_rows(data, host.seed)
     gaps = Gaps(data, names, gappy)
     needed = needed_columns(gaps)
@@ -189,7 +176,7 @@ def fit_formula(
     whole = hashlib.sha256()
     for part in data:
         whole.update(part.data)
-    search = FormulaSearch(sample, box, effort.loss, whole.hexdigest())
+    search = SearchData(sample, box, effort.loss, whole.hexdigest())
     experiment = _experiment(names, functions, search, effort)
     try:
         routines = Routines(experiment.primitives, experiment.callables, NUMBER)
@@ -200,20 +187,18 @@ def fit_formula(
     def dataset_of(part: Data) -> Dataset:
         return Dataset(routines, part, box, effort.loss)
 
-    began += _load_kernels(dataset_of(sample), host)
     deadline, searching = _Deadline(math.inf), None
     if seconds:
         reserve = _time_to_finish(seconds, len(data.targets), len(names))
         deadline.moment = began + seconds - 0.3 * reserve
-        searching = max(began + seconds - reserve - time.perf_counter(), 0.1 * seconds)
+        searching = max(began + seconds - reserve - clock(), 0.1 * seconds)
     experiment.termination = Termination(effort.generations, None, searching)
-    started = time.perf_counter()
+    started = clock()
     result = loop.run(experiment, host) if effort.searches and not host.interrupted else None
-    ended = time.perf_counter()
+    ended = clock()
     if host.interrupted:
         deadline.moment = min(deadline.moment, ended + SECONDS_AFTER_INTERRUPT)
-    memories = filter(None, result.state.memories) if result else ()
-    records = [Record(*record) for memory in memories for record in memory["records"]]
+    records = [r for state in result.states for r in state.memory.records] if result else []
     finishing = Finishing(gaps, dataset_of, finisher, deadline)
     try:
         front = finishing.front(records, needed)
@@ -222,7 +207,7 @@ def fit_formula(
             raise
         host.interrupted, deadline.moment = True, -math.inf
         front = finishing.front(records, needed)
-    overhead = time.perf_counter() - began - (ended - started)
+    overhead = clock() - began - (ended - started)
     reason = result.stop_reason if result and not deadline.missed else "seconds"
     return Found(
         _undominated(front),

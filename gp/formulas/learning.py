@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gp.engine.evolution import Row
+from gp.engine.strategy import Row
 from gp.fitness.constants import exponent_of, spread
 from gp.fitness.rows import Data
 from gp.formulas.classes import fit_classes
@@ -18,6 +18,7 @@ from gp.formulas.gaps import Columns
 from gp.formulas.models import Model, decision_list, environment_with
 from gp.programs import declarations, notation
 from gp.programs.program import Primitive
+from gp.programs.types import NUMBER
 from gp.runs.host import Host
 from sexpr.runtime.calls import arity
 from sexpr.syntax.registry import BUILTINS
@@ -57,7 +58,7 @@ def function_set(names: Sequence[str], definitions: Sequence[Value] = ()) -> lis
         count = (notation.ARITIES.get(name) if value is BUILTINS.get(name) else None) or arity(
             value
         )[0]
-        functions.append(declarations.function(Symbol(name), value, ["number"] * count, "number"))
+        functions.append(declarations.function(Symbol(name), value, [NUMBER] * count, NUMBER))
     if not functions:
         raise SchemeError("fit", "there must be at least one function")
     return functions

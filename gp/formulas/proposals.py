@@ -10,7 +10,8 @@ from typing import TypeVar
 import numpy as np
 
 from gp.formulas.views import Dataset
-from gp.programs.program import NUMBER, Program, call, graft, nodes, path_to
+from gp.programs.program import Program, call, graft, nodes, path_to
+from gp.programs.types import NUMBER
 
 T = TypeVar("T")
 MOST_PAIRS = 300

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 
 class Record(NamedTuple):
@@ -16,16 +16,15 @@ class Record(NamedTuple):
     terms: list[str]
 
 
-def pareto(records: Sequence[Sequence[Any]]) -> list[Record]:
+def pareto(records: Sequence[Record]) -> list[Record]:
     """In each view, those that no smaller one matches."""
     kept, least = [], dict[str, float]()
-    for record in sorted(Record(*record) for record in records):
+    for record in sorted(records):
         if record.error < 0.999 * least.get(record.view, math.inf):
             least[record.view] = record.error
             kept.append(record)
     return kept
 
 
-def least_error(memories: Sequence[Any]) -> float:
-    errors = [record[1] for memory in memories if memory for record in memory["records"]]
-    return float(min(errors, default=1.0))
+def least_error(records: Sequence[Record]) -> float:
+    return float(min((record.error for record in records), default=1.0))

@@ -10,7 +10,8 @@ from typing import Any
 
 from gp.evaluation.algebras import Algebra
 from gp.evaluation.lowering import MOST_CALLS, Routine, Step, Unsupported, lower
-from gp.programs.program import NUMBER, loose
+from gp.programs.program import loose
+from gp.programs.types import NUMBER
 from sexpr.compile.closures import convert
 from sexpr.compile.compiler import template_of
 from sexpr.runtime.sandbox import Sandbox, enter

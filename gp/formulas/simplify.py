@@ -8,7 +8,7 @@ Values are taken to be finite, and rounding may change. Products of sums are not
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from typing import TypeAlias
 
@@ -17,12 +17,13 @@ import numpy as np
 from gp.evaluation.arrays import ARRAYS
 from gp.formulas.intervals import POLE, Interval
 from gp.programs.declarations import built_in_name
-from gp.programs.graph import Graph
 from gp.programs.primitives import PrimitiveSet
-from gp.programs.program import NUMBER, Primitive, Program, call
+from gp.programs.program import Primitive, Program, call
+from gp.programs.types import NUMBER
 from sexpr.values.arithmetic import inexact, is_number
+from sexpr.values.equality import equal_key
 
-# A product is its factors, each a row of the graph with a power. Power 0 is the factor over itself.
+# A product is its factors, each a program's number with a power. Power 0 is the factor over itself.
 Product: TypeAlias = tuple[tuple[int, int], ...]
 Sum: TypeAlias = dict[Product, float]
 
@@ -85,11 +86,23 @@ class _Simplifier:
         self.factoring = factoring
         self.builder = builder
         self.bounds = bounds
-        self.graph = Graph()
+        self.numbers: dict[Hashable, int] = {}
+        self.numbered: dict[Program, int] = {}
         self.atoms: dict[int, Program] = {}
 
+    def number(self, node: Program) -> int:
+        """The same for equal programs, and otherwise in order of first sight."""
+        if node not in self.numbered:
+            key = (
+                equal_key(node.value)
+                if node.op.kind == "constant"
+                else (node.op, *map(self.number, node.args))
+            )
+            self.numbered[node] = self.numbers.setdefault(key, len(self.numbers))
+        return self.numbered[node]
+
     def atom(self, program: Program) -> Sum:
-        row = self.graph.add(program)
+        row = self.number(program)
         self.atoms.setdefault(row, program)
         return {((row, 1),): 1.0}
 

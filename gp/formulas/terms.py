@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
 from random import Random
 from typing import Any
 
 import numpy as np
 
-from gp.engine.experiments import Experiment
-from gp.fitness.base import Score
+from gp.evaluation.vectorised import Vectorised
 from gp.fitness.constants import is_adjustable
-from gp.fitness.rows import Data, Floats, RowScorer
+from gp.fitness.rows import Floats
 from gp.formulas.intervals import POLE, Interval
 from gp.formulas.proposals import Proposals
 from gp.formulas.records import Record, least_error, pareto
-from gp.formulas.roles import QUICK, SLOW, beginning
+from gp.formulas.roles import QUICK, SLOW, Memory
 from gp.formulas.sparse import best_pair, exact_polynomial
 from gp.formulas.sums import Rules, Sum, cost
 from gp.formulas.views import PRODUCT, SUM, Dataset
-from gp.programs.graph import Graph
-from gp.programs.program import NUMBER, Program, call, nodes
-from sexpr.syntax.reader import read
+from gp.native.portable import Buffer
+from gp.programs.nodes import SIZE
+from gp.programs.pool import Pool
+from gp.programs.program import Program, call, nodes
+from gp.programs.types import NUMBER
 from sexpr.values.printer import write
 
 WILDEST = 12.0  # a term's bounds may be this many times as wide as its values in the data
@@ -32,63 +32,55 @@ CHARGES = (1.5, 2.5)
 # no noise there is always a closer one, and only thrift leads to the law.
 THRIFTS = (0.02, 0.05, 0.1)
 LARGEST_TERM = 60
-UNFIT = Score(1e9, 0.0)  # finite, so that a generation of these is no failure
 ADDING = 0.6  # the share of generations that reward only new terms, not betterments of present ones
 LAWLIKE = {QUICK: 0.2, SLOW: 0.85}  # the share of proposals that are shaped like physical laws
 PATIENCE = {QUICK: 6, SLOW: 4}  # generations without progress before an island changes course
 
 
-class TermScorer(RowScorer):
+class SumFitter:
+    """One generation's work on one island's sum. It changes the `memory` that it is given."""
+
     def __init__(
-        self, experiment: Experiment, graph: Graph, data: Data, box: Sequence[Interval], loss: str
+        self,
+        dataset: Dataset,
+        kernel: Vectorised,
+        pool: Pool,
+        memory: Memory,
+        terms: list[Program],
+        island: int,
+        random: Random,
     ) -> None:
-        super().__init__(experiment, graph, data, tiny=0)
-        assert self.calculator is not None
-        self.exact = True
-        self.dataset = Dataset(self.calculator.routines, data, box, loss)
-        self.parsed: dict[str, Program] = {}
-
-    def term(self, text: str) -> Program:
-        if text not in self.parsed:
-            if len(self.parsed) > 5000:
-                self.parsed.clear()
-            self.parsed[text] = self.dataset.primitives.parse(read(text))
-        return self.parsed[text]
-
-    def begin(self, island: int, random: Random) -> bool:
-        views = [name for name, view in self.dataset.views.items() if view.usable]
-        if self.memory is None:
-            view = PRODUCT if island % 2 and PRODUCT in views else SUM
-            role = [view, QUICK if island % 4 < 2 else SLOW]
-            self.memory = beginning(role) | {"records": [], "solved": False, "views": views}
-        memory = self.memory = dict(self.memory)
-        self.slow = memory["role"][1] == SLOW
-        self.view = self.dataset.views[memory["role"][0]]
+        self.dataset = dataset
+        self.kernel = kernel
+        self.pool = pool
+        self.memory = memory
+        self.random = random
+        self.slow = memory.role[1] == SLOW
+        self.view = self.dataset.views[memory.role[0]]
         self.proposals = Proposals(self.dataset, random)
-        self.adding = random.random() < ADDING and len(memory["terms"]) < memory["limit"]
+        self.adding = random.random() < ADDING and len(memory.terms) < memory.limit
         with np.errstate(all="ignore"):
             rows = len(self.view.targets)
             charge = CHARGES[island // 2 % 2]
             if self.slow:
-                if memory["age"] == 0:
-                    memory["thrift"] = random.choice(THRIFTS)
-                error = max(least_error([memory]), 1e-12)
-                charge = max(charge, rows * memory["thrift"] * max(1, -math.log10(error) - 3))
-            rules = Rules(self.view, self.view.roots, charge, memory["limit"])
-            self.model = Sum(rules, [self.term(text) for text in memory["terms"]])
-            for _ in range(3 * (self.dataset.loss != "mse" and self.view.name == SUM)):
+                if memory.age == 0:
+                    memory.thrift = random.choice(THRIFTS)
+                error = max(least_error(memory.records), 1e-12)
+                charge = max(charge, rows * memory.thrift * max(1, -math.log10(error) - 3))
+            rules = Rules(self.view, self.view.roots, charge, memory.limit)
+            self.model = Sum(rules, terms)
+            for _ in range(3 if dataset.loss != "mse" and self.view.name == SUM else 0):
                 rules = rules._replace(roots=self._reweighted())
                 self.model = Sum(rules, self.model.terms, self.model.columns)
             if not self.model.fit.sound:
                 self.model = Sum(rules, [])
         self.candidates: list[tuple[float, Program]] = []
-        return False
 
     def _reweighted(self) -> Floats:
         """Roots of weights under which least squares follows another loss, near the present sum."""
         model = self.model
         gaps = np.abs(
-            self.view.fitted(model.everything, model.fit, model.columns) - self.data.targets
+            self.view.fitted(model.everything, model.fit, model.columns) - self.dataset.data.targets
         )
         if self.dataset.absolute:
             roots = self.view.roots / np.sqrt(
@@ -104,16 +96,16 @@ class TermScorer(RowScorer):
         widths = np.array([high - low for low, high in bounds])
         return widths <= WILDEST * np.ptp(values, axis=1)
 
-    def _appraise(self, programs: list[Program]) -> Floats:
+    def appraise(self, rows: Buffer) -> Floats:
         """Each candidate's change in merit, as selection is to see it. Notes the best for later."""
-        model, values = self.model, self.vectorised.values(programs)
-        bounds = self.dataset.ranges.shared_values(programs, self.graph)
-        sizes = np.array([program.size for program in programs], float)
+        model, values = self.model, self.kernel.values(self.pool, rows)
+        bounds = self.dataset.ranges.shared_values(self.pool, rows)
+        sizes = np.array(self.pool.field(rows, SIZE)[0], float)
         forms = [(False, self._tame(bounds, values), values)]
         if self.view.name == PRODUCT:
             sound = np.array([bound is not POLE for bound in bounds])
             forms.append((True, sound, np.log(np.abs(values))))
-        result = np.full(len(programs), np.inf)
+        result = np.full(len(rows), np.inf)
         for factor, sound, columns in forms:
             changes = model.prospects(columns, sizes + factor)
             if len(model.terms) >= model.rules.most_terms:
@@ -123,50 +115,41 @@ class TermScorer(RowScorer):
             best[~sound] = np.inf
             for at in np.argsort(best, kind="stable")[:SHORTLIST].tolist():
                 if best[at] < np.inf:
-                    term = call(self.dataset.logarithm, (programs[at],)) if factor else programs[at]
+                    program = self.pool.program(rows[at])
+                    term = call(self.dataset.logarithm, (program,)) if factor else program
                     self.candidates.append((float(best[at]), term))
             result = np.minimum(
                 result, np.where(sound, changes[:, -1], np.inf) if self.adding else best
             )
         return result
 
-    def score(self, programs: list[Program], seed: int) -> Iterator[Score]:
-        with np.errstate(all="ignore"):
-            changes = self._appraise(programs).tolist()
-        return (Score(change, 0.0) if change < math.inf else UNFIT for change in changes)
-
-    def plain(self, program: Program, seed: int) -> Score:
-        """A term has no score apart from a sum. Its values show whether the functions have changed."""
-        summary = float(np.nansum(2 + np.arctan(self.outputs(program))))
-        return Score(summary, summary)
-
     def _bare(self, term: Program) -> Program:
         return term.args[0] if term.op is self.dataset.logarithm else term
 
-    def improve(self, programs: list[Program], scores: list[Score], random: Random) -> int:
-        memory, before = self.memory, self.model
-        with np.errstate(all="ignore"):
-            extra = self._propose(random)
-            changes = self._appraise(extra)
-            tuned = self._tune(random)
-            self._admit()
-            if memory["age"] % 3 == 2 or self.model.fit.error < 1e-4 * before.fit.error:
-                self._accept(self.model.tuned(6))
-            if memory["age"] == 0:
-                self._record(self.model)
-            self._advance(before, random)
-        # The best proposals and freshly tuned terms take the places of the least fit.
-        order = np.argsort(changes, kind="stable")[: len(programs) // 8].tolist()
-        best = min(score.loss for score in scores)
+    def improve(self, wanted: int, best: float) -> tuple[list[tuple[Program, float]], int]:
+        """Try proposals, and admit the best candidates to the sum.
+
+        Gives terms that should join the population, with their losses: about `wanted` proposals, and
+        freshly tuned ones that count as its `best`. And how many terms were tried.
+        """
+        memory, before, random = self.memory, self.model, self.random
+        extra = self._propose(random)
+        changes = self.appraise(self.pool.intern(extra))
+        tuned = self._tune(random)
+        self._admit()
+        if memory.age % 3 == 2 or self.model.fit.error < 1e-4 * before.fit.error:
+            self._accept(self.model.tuned(6))
+        if memory.age == 0:
+            self._record(self.model)
+        self._advance(before, random)
+        order = np.argsort(changes, kind="stable")[:wanted].tolist()
         newcomers = [(extra[at], float(changes[at])) for at in order if changes[at] < np.inf]
-        newcomers += [(self._bare(term), best) for term in tuned[:2]]
-        newcomers = [entry for entry in newcomers if self.experiment.fits(entry[0])]
-        worst = sorted(range(len(scores)), key=lambda at: -scores[at].loss)
-        for at, (program, loss) in zip(worst, newcomers, strict=False):
-            programs[at], scores[at] = program, Score(loss, 0.0)
-        fitness = 1 - least_error([memory])  # what the history shows
-        scores[:] = [s if s.loss > best else Score(s.loss, fitness) for s in scores]
-        return len(extra) + len(tuned)
+        return newcomers + [(self._bare(term), best) for term in tuned[:2]], len(extra) + len(tuned)
+
+    def _distinct_candidates(self) -> dict[int, Program]:
+        """By row, the best first."""
+        terms = [term for _, term in sorted(self.candidates, key=_first)]
+        return dict(zip(self.pool.intern(terms), terms, strict=True))
 
     def _propose(self, random: Random) -> list[Program]:
         leaders = [self._bare(term) for _, term in sorted(self.candidates, key=_first)[:6]]
@@ -175,20 +158,20 @@ class TermScorer(RowScorer):
             node for program in leaders + terms for node in list(nodes(program))[1:] if node.args
         ]
         extra = [node for node in extra if node.op.result == NUMBER]
-        if self.memory["age"] == 0 or (self.memory["stale"] == 0 and random.random() < 0.3):
+        if self.memory.age == 0 or (self.memory.stale == 0 and random.random() < 0.3):
             extra += self.proposals.elementary()
         pool = terms * (1 if self.slow else 2) + leaders
-        plain = PROPOSALS * LAWLIKE[self.memory["role"][1]]
+        plain = PROPOSALS * LAWLIKE[self.memory.role[1]]
         makers = self.proposals.near, self.proposals.lawlike
         extra += [makers[count < plain](pool) for count in range(PROPOSALS)]
-        if self.slow and self.memory["age"] == 0:
+        if self.slow and self.memory.age == 0:
             extra += [self.proposals.lawlike([]) for _ in range(2 * PROPOSALS)]
         return [program for program in extra if program.size <= LARGEST_TERM]
 
     def _tune(self, random: Random) -> list[Program]:
         """Fit the constants of some of the best candidates, each for the place that suits it."""
-        present = set(self.graph.add_all(self.model.terms))
-        ranked = {self.graph.add(term): term for _, term in sorted(self.candidates, key=_first)}
+        present = set(self.pool.intern(self.model.terms))
+        ranked = self._distinct_candidates()
         found = [
             t
             for row, t in ranked.items()
@@ -207,7 +190,7 @@ class TermScorer(RowScorer):
 
     def _admit(self) -> None:
         """Let the best candidates into the sum, one at a time, while that betters it."""
-        unique = {self.graph.add(term): term for _, term in sorted(self.candidates, key=_first)}
+        unique = self._distinct_candidates()
         terms = list(unique.values())[: 2 * SHORTLIST]
         if not terms:
             return
@@ -215,7 +198,7 @@ class TermScorer(RowScorer):
             self.dataset.tuner.values(terms),
             np.array([term.size for term in terms], float),
         )
-        if self.slow or self.memory["age"] == 0:
+        if self.slow or self.memory.age == 0:
             self._try_together(terms)
         for _ in range(6):
             changes = self.model.prospects(columns.copy(), sizes)
@@ -227,7 +210,7 @@ class TermScorer(RowScorer):
 
     def _try_together(self, terms: list[Program]) -> None:
         """Several terms may explain everything together, though none does much alone."""
-        empty, fresh = Sum(self.model.rules, []), self.memory["age"] == 0
+        empty, fresh = Sum(self.model.rules, []), self.memory.age == 0
         terms = terms + self.model.terms
         if fresh:
             terms += map(self._form, self.proposals.some(self.proposals.elementary(), 200))
@@ -286,8 +269,8 @@ class TermScorer(RowScorer):
                 view.name,
                 [write(t.datum) for t in model.terms],
             )
-            memory["records"] = pareto([*memory["records"], record])
-            memory["solved"] |= (
+            memory.records = pareto([*memory.records, record])
+            memory.solved |= (
                 error < 1e4 * self.dataset.floor and model.merit < math.inf and size <= 60
             )
 
@@ -295,26 +278,26 @@ class TermScorer(RowScorer):
         """Allow another term once the present ones stop improving; when that fails too, back off."""
         memory, model = self.memory, self.model
         progress = before.merit - model.merit > (0.05 * model.rows if self.slow else 2.0)
-        memory["age"] += 1
-        memory["stale"] = 0 if progress else memory["stale"] + 1
+        memory.age += 1
+        memory.stale = 0 if progress else memory.stale + 1
         terms = [write(term.datum) for term in model.terms]
-        memory["limit"] = max(memory["limit"], len(terms))
+        memory.limit = max(memory.limit, len(terms))
         if not self.slow:
-            memory["limit"] = min(memory["limit"] + 1, 30)
-            if memory["best"] is None or model.merit < memory["best"][0]:
-                memory["best"] = [model.merit, terms]
-            if memory["stale"] >= PATIENCE[QUICK]:
-                terms = list(memory["best"][1] if random.random() < 0.5 else terms)
+            memory.limit = min(memory.limit + 1, 30)
+            if memory.best is None or model.merit < memory.best[0]:
+                memory.best = model.merit, terms
+            if memory.stale >= PATIENCE[QUICK]:
+                terms = list(memory.best[1] if random.random() < 0.5 else terms)
                 count = min(len(terms), random.randint(1, max(2, len(terms) // 3)))
                 for _ in range(count):
                     terms.pop(random.randrange(len(terms)))
-                memory["stale"] = 0
-        elif memory["stale"] >= PATIENCE[SLOW]:
-            memory["limit"], memory["stale"] = memory["limit"] + 1, 0
-            if memory["limit"] > (3 if self.view.name == PRODUCT else 5):
+                memory.stale = 0
+        elif memory.stale >= PATIENCE[SLOW]:
+            memory.limit, memory.stale = memory.limit + 1, 0
+            if memory.limit > (3 if self.view.name == PRODUCT else 5):
                 terms = self.proposals.some(terms, random.randrange(2))
-                memory["limit"], memory["age"] = len(terms) + 1, 0
-        memory["terms"] = terms
+                memory.limit, memory.age = len(terms) + 1, 0
+        memory.terms = terms
 
 
 def _first(entry: tuple[float, Program]) -> float:

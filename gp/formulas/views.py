@@ -20,7 +20,8 @@ from gp.formulas.intervals import INTERVALS, Interval
 from gp.formulas.least_squares import Projection
 from gp.formulas.simplify import Builder, Inexpressible, simplify
 from gp.programs.declarations import built_in_name
-from gp.programs.program import NUMBER, Primitive, Program, call, leaf
+from gp.programs.program import Primitive, Program, call, leaf
+from gp.programs.types import NUMBER
 from sexpr.values.data import Symbol
 
 SUM, PRODUCT, SQUARE, INVERSE = VIEWS = "sum", "product", "square", "inverse"

@@ -36,6 +36,18 @@ def user_folders(kind: str) -> list[Path]:
     return [folder] if folder.is_absolute() else []
 
 
+def folders_for(source: Path) -> list[Path]:
+    """Where code compiled from this file is kept: beside it, or else in the user's cache folder."""
+    chosen = os.environ.get("NUMBA_CACHE_DIR")
+    first = [Path(chosen, "evoscheme")] if chosen else []
+    return [*first, source.parent / "__pycache__", *user_folders("kernels")]
+
+
+def entry_name(source: Path, function: str) -> str:
+    """Installations that share a folder must not take each other's entries for stale ones."""
+    return f"{source.stem}-{function}-{digest(source.parent)[:8]}"
+
+
 def _checksum(filename: str, content: bytes) -> bytes:
     return hashlib.sha256(filename.encode() + content).digest()
 

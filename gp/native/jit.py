@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import pickle
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -15,13 +17,21 @@ import numpy as np
 from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.extending import register_jitable
 
-from gp.native.cache import CodeCache, digest, user_folders
+from gp.native import portable
+from gp.native.cache import CodeCache, digest, entry_name, folders_for
 from gp.native.sources import sources_digest
+from gp.notices import notify
 
 F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _COMPILER = (sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, np.__version__)
+
+
+@functools.cache
+def _announce() -> None:
+    notify("compiling to machine code, which takes some seconds and is then kept")
 
 
 class _Cache(NullCache):  # type: ignore[misc]
@@ -36,29 +46,46 @@ class _Cache(NullCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
         content = self.store.load(self._variant(signature, context))
-        return None if content is None else CompileResult._rebuild(context, *pickle.loads(content))
+        if content is not None:
+            return CompileResult._rebuild(context, *pickle.loads(content))
+        _announce()
+        self.began = time.perf_counter()
+        return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
+        portable.Ledger.compiling += time.perf_counter() - self.began
         if not result.library.has_dynamic_globals:  # such addresses hold in this process alone
             variant = self._variant(signature, result.target_context)
             self.store.save(variant, serialize.dumps(result._reduce()))
 
 
-def compiled_on(store: CodeCache, function: F) -> F:
+def compiled_on(store: CodeCache, function: F, **options: Any) -> F:
     """An entry point whose code is kept on `store`."""
-    dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher: Any = numba.njit(nogil=True, **_OPTIONS, **options)(function)
     dispatcher._cache = _Cache(store)
     return cast("F", dispatcher)
 
 
-def compiled(function: F) -> F:
+def compiled(function: F, **options: Any) -> F:
     """An entry point, cached beside its source or else in the user's cache folder."""
     path = Path(inspect.getfile(function))
-    folders = [Path(numba.config.CACHE_DIR, "evoscheme")] if numba.config.CACHE_DIR else []
-    folders += [path.parent / "__pycache__", *user_folders("kernels")]
-    # Installations that share a folder must not take each other's entries for stale ones.
-    name = f"{path.stem}-{function.__name__}-{digest(path.parent)[:8]}"
-    return compiled_on(CodeCache(folders, name, sources_digest(function)), function)
+    store = CodeCache(
+        folders_for(path), entry_name(path, function.__name__), sources_digest(function)
+    )
+    return compiled_on(store, function, **options)
+
+
+_CALLABLE: set[Callable[..., Any]] = set()  # the portable functions that compiled code can call
+
+
+@functools.cache
+def machine_code(function: F) -> F:
+    """A portable function as an entry point."""
+    for helper in portable.FUNCTIONS:
+        if helper not in _CALLABLE:
+            _CALLABLE.add(helper)
+            register_jitable(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(helper)
+    return compiled(function, _nrt=False)
 
 
 def inlined(function: F) -> F:

@@ -8,7 +8,8 @@ from types import FunctionType
 from typing import Any
 
 from gp.programs.primitives import Adf, ClauseError, PrimitiveSet
-from gp.programs.program import BOOLEAN, NUMBER, Primitive, Program, call, leaf, loose, nodes
+from gp.programs.program import Primitive, Program, call, leaf, loose, nodes
+from gp.programs.types import ANY, BOOLEAN, NUMBER, Type
 from sexpr.runtime.calls import accepts, arity_text
 from sexpr.syntax.expander import Special
 from sexpr.syntax.registry import builtin_of
@@ -17,23 +18,22 @@ from sexpr.values.data import FALSE, NIL, TRUE, Pair, Symbol, Value
 from sexpr.values.environment import Environment, Syntax
 from sexpr.values.equality import equal_key
 
-ANY = "_"  # a type that the user left for us to choose
 _TESTS = {"<", ">", "<=", ">=", "=", "zero?", "positive?", "negative?", "even?", "odd?"}
 _LOGIC = {"and", "or", "not", "nand", "nor", "xor"}
 RANDOM_CONSTANTS = {"random-int": (0, 9), "random-real": (-5.0, 5.0)}
 
 
-def variable(name: Symbol, kind: str = ANY) -> Primitive:
+def variable(name: Symbol, kind: Type = ANY) -> Primitive:
     return Primitive(name, (), kind, "variable")
 
 
-def constant(value: Value, kind: str = ANY) -> Primitive:
+def constant(value: Value, kind: Type = ANY) -> Primitive:
     if isinstance(value, Pair | Symbol | FunctionType) or value is NIL:
         raise ClauseError("terminals", "a constant must evaluate to itself, unlike", value)
     return Primitive(value, (), kind, "constant")
 
 
-def random_constant(name: str, bounds: Sequence[Value] = (), kind: str = ANY) -> Primitive:
+def random_constant(name: str, bounds: Sequence[Value] = (), kind: Type = ANY) -> Primitive:
     """`random-int` includes both bounds."""
     whole = name == "random-int"
     bounds = bounds or RANDOM_CONSTANTS[name]
@@ -46,7 +46,7 @@ def random_constant(name: str, bounds: Sequence[Value] = (), kind: str = ANY) ->
 
 
 def function(
-    name: Symbol, binding: Any, operands: Sequence[str], result: str = ANY, lazy: Value = None
+    name: Symbol, binding: Any, operands: Sequence[Type], result: Type = ANY, lazy: Value = None
 ) -> Primitive:
     clause = "functions" if operands else "terminals"
     if not isinstance(binding, Syntax | FunctionType):
@@ -69,7 +69,7 @@ def built_in_name(primitive: Primitive) -> str:
 
 def primitive_set(
     primitives: Sequence[Primitive],
-    result: str = ANY,
+    result: Type = ANY,
     adfs: Sequence[Adf] = (),
     floats: bool = False,
 ) -> PrimitiveSet:
@@ -153,7 +153,7 @@ def infer(
             found[key(node)] = Primitive(name, (NUMBER,) * len(node.args), binding=binding)
     order = sorted(found, key=lambda k: found[k].name.name if found[k].kind == "variable" else "")
     primitives = PrimitiveSet([found[k] for k in order], floats=floats)
-    own = dict(zip(order, primitives.all, strict=True))
+    own = dict(zip(order, primitives.given, strict=True))
 
     def adopt(node: Program) -> Program:
         op = own[key(node)]

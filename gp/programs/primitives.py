@@ -2,21 +2,19 @@
 
 Every set is typed. An untyped one has a single type, or numbers and Booleans if it holds built-in
 comparisons. Each branch of a program with automatically defined functions (ADFs) has types of its
-own, which is all it takes to keep crossover within a branch.
+own.
 """
 
 from __future__ import annotations
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from gp.programs.program import (
-    BOOLEAN,
     DEEPEST_PROGRAM,
     LARGEST_PROGRAM,
-    NUMBER,
     Primitive,
     Program,
     call,
@@ -25,12 +23,13 @@ from gp.programs.program import (
     loose,
     nodes,
 )
+from gp.programs.types import BOOLEAN, NUMBER, WITH_ADFS, Type
 from sexpr.runtime.calls import accepts
 from sexpr.syntax.reader import read
 from sexpr.values.arithmetic import inexact, is_number
 from sexpr.values.data import NIL, Pair, Symbol, Value, unfold
 from sexpr.values.environment import Syntax
-from sexpr.values.equality import equal
+from sexpr.values.equality import equal, equal_key
 from sexpr.values.errors import SchemeError
 from sexpr.values.printer import write
 
@@ -50,8 +49,8 @@ class Adf(NamedTuple):
     """An automatically defined function. It sees its parameters, and the ADFs before it."""
 
     name: Symbol
-    parameters: list[tuple[Symbol, str]]
-    result: str
+    parameters: list[tuple[Symbol, Type]]
+    result: Type
 
 
 class UnknownPrimitive(LookupError):
@@ -81,7 +80,7 @@ class PrimitiveSet:
     def __init__(
         self,
         primitives: Sequence[Primitive],
-        result: str = NUMBER,
+        result: Type = NUMBER,
         adfs: Sequence[Adf] = (),
         floats: bool = False,
     ) -> None:
@@ -90,22 +89,23 @@ class PrimitiveSet:
         self.result = self.root = result
         self.all: list[Primitive] = []
         self._by_signature: dict[tuple[str, ...], Primitive] = {}
-        self._signed = 0
-        self.functions: dict[str, list[Primitive]] = defaultdict(list)
-        self.terminals: dict[str, list[Primitive]] = defaultdict(list)
-        self.named: dict[tuple[Value, str], list[Primitive]] = defaultdict(list)
-        self.constants: dict[str, Primitive] = {}  # carries the constants that users write
-        self.scaled: str | None = None  # a type that linear scaling gives constants
+        self._signatures: list[list[str]] = []
+        self._offers: dict[Hashable, Primitive] = {}  # only while the set is being made
+        self.functions: dict[Type, list[Primitive]] = defaultdict(list)
+        self.terminals: dict[Type, list[Primitive]] = defaultdict(list)
+        self.named: dict[tuple[Value, Type], list[Primitive]] = defaultdict(list)
+        self.constants: dict[Type, Primitive] = {}  # carries the constants that users write
+        self.scaled: Type | None = None  # a type that linear scaling gives constants
         self.variables = list(dict.fromkeys(p.name for p in primitives if p.kind == "variable"))
-        for primitive in primitives:
-            self._offer(dataclasses.replace(primitive))
+        self.given = [self._offer(dataclasses.replace(primitive)) for primitive in primitives]
         if adfs:
             self._add_branches(primitives)
         self.typed = len({*self.functions, *self.terminals}) > 1
-        self.lowest: dict[str, int] = defaultdict(_unreachable)  # the least depth of each type
-        self.smallest: dict[str, int] = defaultdict(_unreachable)
+        self.lowest: dict[Type, int] = defaultdict(_unreachable)  # the least depth of each type
+        self.smallest: dict[Type, int] = defaultdict(_unreachable)
         self._measure()
         self.offered = len(self.all)
+        self._offers.clear()
 
     def register(self, primitive: Primitive) -> Primitive:
         """Let programs hold `primitive`, without offering it to initialisation and mutation."""
@@ -115,27 +115,32 @@ class PrimitiveSet:
             self.named[primitive.name, primitive.result].append(primitive)
         return primitive
 
-    def _offer(self, primitive: Primitive) -> None:
+    def _offer(self, primitive: Primitive) -> Primitive:
         if self.floats and primitive.kind == "constant" and is_number(primitive.name):
             primitive.name = inexact(primitive.name)
         group = self.functions if primitive.operands else self.terminals
-        group[primitive.result].append(self.register(primitive))
+        shape = primitive.kind, primitive.draw, primitive.operands, primitive.result
+        key = equal_key(primitive.name), repr(shape)
+        if key not in self._offers:  # one that is listed twice is chosen twice as often
+            self._offers[key] = self.register(primitive)
+        group[primitive.result].append(self._offers[key])
+        return self._offers[key]
 
     def _add_branches(self, primitives: Sequence[Primitive]) -> None:
         shared = [primitive for primitive in primitives if primitive.kind != "variable"]
         for adf in self.adfs:
             own = [Primitive(name, (), kind, "variable") for name, kind in adf.parameters]
             for primitive in (*shared, *own):
-                operands = tuple(f"{kind} in {adf.name}" for kind in primitive.operands)
-                result = f"{primitive.result} in {adf.name}"
+                operands = tuple(kind.within(adf.name.name) for kind in primitive.operands)
+                result = primitive.result.within(adf.name.name)
                 self._offer(dataclasses.replace(primitive, operands=operands, result=result))
             caller = Primitive(
                 adf.name, tuple(k for _, k in adf.parameters), adf.result, binding=adf
             )
             self._offer(dataclasses.replace(caller))
             shared.append(caller)
-        branches = (*[f"{adf.result} in {adf.name}" for adf in self.adfs], self.result)
-        self.root = "a program with ADFs"
+        branches = (*[adf.result.within(adf.name.name) for adf in self.adfs], self.result)
+        self.root = WITH_ADFS
         self._offer(Primitive(Symbol("let*"), branches, self.root, layout=_Layout(self.adfs)))
 
     def _measure(self) -> None:
@@ -163,12 +168,12 @@ class PrimitiveSet:
                     "functions", f"the type {kind} is needed, but no tree can give it"
                 )
         for primitive in self.all:
-            if primitive.result not in wanted and " in " not in primitive.result:
+            if primitive.result not in wanted and not primitive.result.branch:
                 clause = "functions" if primitive.operands else "terminals"
                 message = f"the type {primitive.result} is unreachable: nothing takes the value of"
                 raise ClauseError(clause, message, primitive.name or Symbol("a-constant"))
 
-    def constant(self, value: Value, kind: str = NUMBER) -> Program:
+    def constant(self, value: Value, kind: Type = NUMBER) -> Program:
         if kind not in self.constants:
             drawn = [terminal for terminal in self.terminals[kind] if terminal.draw]
             self.constants[kind] = (
@@ -178,7 +183,7 @@ class PrimitiveSet:
             self.constants[kind], inexact(value) if self.floats and is_number(value) else value
         )
 
-    def variant(self, name: Symbol, arity: int, kind: str) -> list[Primitive]:
+    def variant(self, name: Symbol, arity: int, kind: Type) -> list[Primitive]:
         """The calls with this name, arity and type. `(+ a b c)` is one if `(+ _ _)` is."""
         namesakes = [p for p in self.named.get((name, kind), ()) if p.kind == "call"]
         if exact := [p for p in namesakes if len(p.operands) == arity]:
@@ -200,7 +205,7 @@ class PrimitiveSet:
     def owns(self, primitive: Primitive) -> bool:
         return 0 <= primitive.code < len(self.all) and self.all[primitive.code] is primitive
 
-    def parse(self, datum: Value, kind: str | None = None) -> Program:
+    def parse(self, datum: Value, kind: Type | None = None) -> Program:
         """The program that `datum` spells, which must be made of these primitives."""
         try:
             return self._parse(datum, kind or self.root, 0, {})
@@ -211,7 +216,7 @@ class PrimitiveSet:
             raise SchemeError("", message, mismatch.part) from None
 
     def _parse(
-        self, datum: Value, kind: str, depth: int, seen: dict[object, Program | None]
+        self, datum: Value, kind: Type, depth: int, seen: dict[object, Program | None]
     ) -> Program:
         if not isinstance(datum, Pair):
             return self._terminal(datum, kind)
@@ -245,7 +250,7 @@ class PrimitiveSet:
         raise failure
 
     def _holds(self, program: Program) -> bool:
-        if program.mark is not None:  # it has been scored, so it was checked on its way in
+        if program.checked:
             return self.owns(program.op)
         return program.size <= LARGEST_PROGRAM and all(
             self.owns(node.op)
@@ -263,7 +268,7 @@ class PrimitiveSet:
             pass
         raise _Mismatch(datum)
 
-    def _terminal(self, datum: Value, kind: str) -> Program:
+    def _terminal(self, datum: Value, kind: Type) -> Program:
         if type(datum) is Symbol:
             for primitive in self.named.get((datum, kind), ()):
                 if primitive.kind == "variable":
@@ -278,7 +283,7 @@ class PrimitiveSet:
         numeric = is_number(datum) and (
             kind == self.scaled or any(p.draw or is_number(p.name) for p in listed)
         )
-        if (not self.typed and general) or numeric or kind.partition(" in ")[0] == general:
+        if (not self.typed and general) or numeric or kind.base == general:
             return self.constant(value, kind)
         raise _Mismatch(datum)
 
@@ -286,15 +291,24 @@ class PrimitiveSet:
         """Names a primitive in any copy of this set, for checkpoints and other processes."""
         name = "" if primitive.name is None else write(primitive.name)
         drawn = " ".join(map(write, primitive.draw or ()))
-        return [primitive.kind, name, drawn, primitive.result, *primitive.operands]
+        return [primitive.kind, name, drawn, *map(str, (primitive.result, *primitive.operands))]
+
+    def signatures(self) -> list[list[str]]:
+        """Of every primitive, in order."""
+        for primitive in self.all[len(self._signatures) :]:
+            self._signatures.append(self.signature(primitive))
+            self._by_signature.setdefault(tuple(self._signatures[-1]), primitive)
+        return list(self._signatures)
 
     def find(self, signature: list[str]) -> Primitive:
-        for primitive in self.all[self._signed :]:
-            self._by_signature.setdefault(tuple(self.signature(primitive)), primitive)
-        self._signed = len(self.all)
+        if len(self._signatures) < len(self.all):
+            self.signatures()
         if found := self._by_signature.get(tuple(signature)):
             return found
-        kind, name, _, result, *operands = signature
+        kind, name, _, written, *operands = signature
+        types = {str(known): known for known in (*self.functions, *self.terminals)}
+        if (result := types.get(written)) is None:
+            raise UnknownPrimitive(f"the type {written}")
         if kind == "constant" and not name:
             return self.constant(0, result).op
         for primitive in self.variant(read(name), len(operands), result) if kind == "call" else ():

@@ -1,7 +1,7 @@
-"""Programs: immutable trees that Scheme sees as ordinary lists.
+"""Programs as lists: immutable trees that Scheme sees as ordinary pairs.
 
 A node caches its size and depth, so finding a subtree costs the depth of the tree and no counter.
-A graft rebuilds only the path above it, so a population shares most of its nodes.
+A graft rebuilds only the path above it, and shares the rest. The other form is a `pool`'s row.
 """
 
 from __future__ import annotations
@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, TypeAlias
 
+from gp.programs.types import NUMBER, Type
 from sexpr.values.data import NIL, Pair, Value, unfold
 from sexpr.values.errors import SchemeError, expected
 
-NUMBER, BOOLEAN = "number", "boolean"
 LARGEST_PROGRAM = 1_000_000  # nodes, counting a shared subtree each time it appears
 DEEPEST_PROGRAM = 5_000
 
@@ -23,8 +23,8 @@ class Primitive:
     """A function or a terminal. Its `kind` is "call", "variable" or "constant"."""
 
     name: Value  # a symbol; for a constant, its value, or None if each node has its own
-    operands: tuple[str, ...] = ()  # their types
-    result: str = NUMBER
+    operands: tuple[Type, ...] = ()  # their types
+    result: Type = NUMBER
     kind: str = "call"
     binding: Any = None  # a procedure, or a macro
     lazy: Value = None  # for a macro: a procedure over a frame and a thunk for each operand
@@ -42,15 +42,13 @@ class FrozenPair(Pair):
 class Program(FrozenPair):
     """A node. Make one with `call` or `leaf`. Scheme is given its `datum`, never a bare leaf."""
 
-    __slots__ = ("args", "calls", "depth", "index", "mark", "op", "rest", "size", "value")
+    __slots__ = ("args", "checked", "depth", "op", "rest", "size", "value")
     op: Primitive
     args: tuple[Program, ...]
     value: Value  # a variable's name or a constant; None for a call
     size: int
     depth: int  # in edges: a leaf has none
-    calls: int  # the nodes that have operands
-    mark: object  # `index` is this node's row in the graph that left this mark
-    index: int
+    checked: bool  # its primitive set made it, so all of it is known to be well typed
     rest: Value
 
     @property
@@ -86,11 +84,10 @@ def frozen(items: list[Value]) -> Value:
 
 
 def call(op: Primitive, args: tuple[Program, ...]) -> Program:
-    size = calls = 1
+    size = 1
     depth = 0
     for arg in args:
         size += arg.size
-        calls += arg.calls
         if arg.depth >= depth:
             depth = arg.depth + 1
     node = Program()
@@ -98,8 +95,8 @@ def call(op: Primitive, args: tuple[Program, ...]) -> Program:
     node.args = args
     node.size = size
     node.depth = depth
-    node.calls = calls if args else 0
-    node.value = node.mark = None
+    node.value = None
+    node.checked = False
     return node
 
 
@@ -138,22 +135,9 @@ def path_to(node: Program, index: int) -> tuple[Path, Program]:
 def graft(path: Path, guest: Program) -> Program:
     """The tree that `path` starts at, with `guest` where it ends."""
     for parent, position in reversed(path):
-        args = parent.args
-        if len(args) != 2:
-            operands = list(args)
-            operands[position] = guest
-            guest = call(parent.op, tuple(operands))
-            continue
-        # Most nodes are binary, and this loop is where breeding spends its time.
-        other = args[1 - position]
-        node = Program()
-        node.op = parent.op
-        node.args = (other, guest) if position else (guest, other)
-        node.size = guest.size + other.size + 1
-        node.calls = guest.calls + other.calls + 1
-        node.depth = (guest.depth if guest.depth > other.depth else other.depth) + 1
-        node.value = node.mark = None
-        guest = node
+        operands = list(parent.args)
+        operands[position] = guest
+        guest = call(parent.op, tuple(operands))
     return guest
 
 

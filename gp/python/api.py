@@ -12,18 +12,18 @@ from typing import Any
 
 from gp.breeding.settings import TERMINATION_NAMES
 from gp.engine import scoring
-from gp.engine.evolution import Row
 from gp.engine.experiments import Experiment, make_experiment
+from gp.engine.strategy import Row
 from gp.engine.tree import Tree
 from gp.fitness.base import Fitness
 from gp.fitness.procedures import ProcedureFitness
 from gp.fitness.truth_table import TruthTable
+from gp.notices import log
 from gp.programs import declarations, notation
-from gp.programs.declarations import ANY
-from gp.programs.graph import Graph
 from gp.programs.primitives import Adf, ClauseError
 from gp.programs.program import Primitive, Program
 from gp.programs.protected import GP
+from gp.programs.types import ANY, Type
 from gp.runs import loop, results, studies, trials
 from gp.runs.checkpoints.files import Checkpoint
 from gp.runs.host import Host, Logged, Observer
@@ -53,8 +53,9 @@ class Result:
 
     @cached_property
     def final_population(self) -> list[tuple[Tree, Any]]:
-        members = zip(*self.raw.population, strict=True)
-        return [(Tree(p, self.raw.experiment), to_python(s.fitness)) for p, s in members]
+        return [
+            (Tree(p, self.raw.experiment), to_python(s.fitness)) for p, s in self.raw.population
+        ]
 
     def write_history(self, path: str | os.PathLike[str]) -> None:
         results.write_history(self.history, path)
@@ -68,20 +69,20 @@ class Result:
         return f"<{self._description}>"
 
 
-def variable(name: str, type: str = ANY) -> Primitive:
-    return declarations.variable(Symbol(name), type)
+def variable(name: str, type: str = "_") -> Primitive:
+    return declarations.variable(Symbol(name), Type(type))
 
 
-def constant(value: Any, type: str = ANY) -> Primitive:
-    return declarations.constant(to_scheme(value), type)
+def constant(value: Any, type: str = "_") -> Primitive:
+    return declarations.constant(to_scheme(value), Type(type))
 
 
-def random_int(low: int = 0, high: int = 9, type: str = ANY) -> Primitive:
-    return declarations.random_constant("random-int", (low, high), type)
+def random_int(low: int = 0, high: int = 9, type: str = "_") -> Primitive:
+    return declarations.random_constant("random-int", (low, high), Type(type))
 
 
-def random_real(low: float = -5.0, high: float = 5.0, type: str = ANY) -> Primitive:
-    return declarations.random_constant("random-real", (low, high), type)
+def random_real(low: float = -5.0, high: float = 5.0, type: str = "_") -> Primitive:
+    return declarations.random_constant("random-real", (low, high), Type(type))
 
 
 def random() -> float:
@@ -92,7 +93,7 @@ def random() -> float:
 def function(
     what: str | Callable[..., Any],
     takes: int | Sequence[str] | None = None,
-    gives: str = ANY,
+    gives: str = "_",
     *,
     name: str | None = None,
     lazy: bool = False,
@@ -112,11 +113,12 @@ def function(
         binding = python_procedure(what)
         count = _required(what) if takes is None else 0
         form = _lazy_form(what) if lazy else None
-    kinds = [ANY] * takes if isinstance(takes, int) else [ANY] * count if takes is None else takes
+    takes = count if takes is None else takes
+    kinds = [ANY] * takes if isinstance(takes, int) else [Type(kind) for kind in takes]
     title = name or (what if isinstance(what, str) else what.__name__)
     if title == "<lambda>":
         raise ClauseError("functions", "a lambda needs a name: gp.function(f, name=...)")
-    return declarations.function(Symbol(title), binding, kinds, gives, form)
+    return declarations.function(Symbol(title), binding, kinds, Type(gives), form)
 
 
 def _required(function: Callable[..., Any]) -> int:
@@ -176,7 +178,7 @@ def _table(data: Any) -> Any:
 
     table = as_table(data)
     for note in () if table is data else table.notes:
-        Logged().notice(note)
+        log(note)
     return table
 
 
@@ -224,7 +226,7 @@ def experiment(
     functions: Iterable[Any],
     fitness: Fitness | Callable[[Tree], Any],
     *,
-    returns: str = ANY,
+    returns: str = "_",
     adfs: Mapping[str, Sequence[str]] | None = None,
     **settings: Any,
 ) -> Experiment:
@@ -251,7 +253,7 @@ def experiment(
     scheme = Interpreter()
     return scheme.do(
         lambda: make_experiment(
-            primitives, measure, settings, termination, scheme.context, returns, defined
+            primitives, measure, settings, termination, scheme.context, Type(returns), defined
         )
     )
 
@@ -278,7 +280,7 @@ def score(experiment: Experiment, candidate: Tree | str) -> Any:
 
 def explain(experiment: Experiment) -> str:
     text: str = run_in(
-        experiment.context, lambda: experiment.fitness.scorer(experiment, Graph()).explain().text()
+        experiment.context, lambda: experiment.fitness.scorer(experiment).explain().text()
     )
     return text
 

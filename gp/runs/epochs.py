@@ -8,48 +8,47 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from gp.engine import transport
-from gp.engine.evolution import Engine, Halt, Island, Step, ranked
+from gp.engine.evolution import Evolution
 from gp.engine.experiments import Experiment
-from gp.engine.packing import Packed, pack, pack_champion, unpack, unpack_champion
-from gp.programs.primitives import PrimitiveSet
+from gp.engine.packing import Packed, pack_champion
+from gp.engine.strategy import Arrival, Halt, Step, Strategy
+from gp.native.portable import Ledger
 from gp.runs.variables.watch import Watch
 from sexpr.values.errors import SchemeError
+from sexpr.values.randomness import derive_seed
 
 
-class Colony(NamedTuple):
-    """An island between epochs. The coordinator passes `crowd` along without opening it."""
+class Island(NamedTuple):
+    """Between epochs. The coordinator passes a packed state along without opening it."""
 
     number: int
     generation: int = -1
-    crowd: Island | Packed | None = None
+    state: Any = None  # the strategy's; None until it has started
+    is_packed: bool = False
     champion: Packed | None = None
-    emigrants: list[Packed] = []  # noqa: RUF012
-    memory: Any = None
+    offer: Any = None  # as of the last epoch's end
 
-    def packed(self, primitives: PrimitiveSet) -> Colony:
-        if not isinstance(self.crowd, Island):
+    def opened(self, strategy: Strategy[Any, Any]) -> Any:
+        if self.state is None:
+            return strategy.start(self.number)
+        return strategy.unpack(self.number, self.state) if self.is_packed else self.state
+
+    def packed(self, strategy: Strategy[Any, Any]) -> Island:
+        if self.is_packed or self.state is None:
             return self
-        return self._replace(crowd=pack(self.crowd.programs, self.crowd.scores, primitives))
-
-    def island(self, primitives: PrimitiveSet) -> Island:
-        if isinstance(self.crowd, Island):
-            programs, scores, champion = self.crowd.programs, self.crowd.scores, self.crowd.champion
-        else:
-            programs, scores = unpack(self.crowd, primitives) if self.crowd else ([], [])
-            champion = unpack_champion(self.champion, primitives)
-        return Island(self.number, self.generation, programs, scores, champion, self.memory)
+        return self._replace(state=strategy.pack(self.state), is_packed=True)
 
 
 class Task(NamedTuple):
-    colony: Colony
-    immigrants: list[Packed]
+    island: Island
+    arrival: Arrival | None
     until: int  # the last generation
     seed: int
     deadline: float | None  # by `time.time`, on the coordinator's clock
 
 
 class Outcome(NamedTuple):
-    colony: Colony
+    island: Island
     steps: list[Step]
     cut: str | None  # why the epoch ended early: "seconds" or "interrupted"
 
@@ -61,19 +60,20 @@ class Job:
         self.source = source
         self.interrupted: Callable[[], bool] = bool
         self.clock_error = 0.0  # how far this machine's clock is ahead of the coordinator's
+        self.compiling = Ledger.compiling  # as it stood when the latest deadline was set
 
     @cached_property
     def experiment(self) -> Experiment:
         return self.source if isinstance(self.source, Experiment) else self.copy()
 
     @cached_property
-    def engine(self) -> Engine:
-        return Engine(self.experiment, 0)
+    def strategy(self) -> Strategy[Any, Any]:
+        return (self.experiment.strategy or Evolution)(self.experiment)
 
     @cached_property
     def watch(self) -> Watch:
         """Ask for it before any program is scored."""
-        return Watch(self.experiment, self.engine.pure)
+        return Watch(self.experiment, self.strategy.pure)
 
     @cached_property
     def parcel(self) -> transport.Parcel:
@@ -94,49 +94,41 @@ class Job:
         experiment: Experiment = self.parcel.unwrap()
         return experiment
 
-
-def colony_of(island: Island, experiment: Experiment) -> Colony:
-    primitives, parameters = experiment.primitives, experiment.parameters
-    count = parameters.migrants if parameters.islands > 1 else 0
-    leaving = zip(island.programs[:count], island.scores, strict=False)
-    return Colony(
-        island.number,
-        island.generation,
-        island,
-        pack_champion(island.champion, primitives),
-        [pack([program], [score], primitives) for program, score in leaving],
-        island.memory,
-    )
+    def island(self, number: int, generation: int, state: Any, offering: bool = True) -> Island:
+        champion = pack_champion(self.strategy.best(state), self.experiment.primitives)
+        return Island(
+            number,
+            generation,
+            state,
+            False,
+            champion,
+            self.strategy.offer(state) if offering else None,
+        )
 
 
-def run_epoch(job: Job, task: Task) -> Outcome:
-    engine, primitives = job.engine, job.experiment.primitives
-    deadline = task.deadline and task.deadline + job.clock_error
-    engine.seed = task.seed
-    engine.should_halt = lambda: job.interrupted() or bool(deadline and time.time() >= deadline)
-    island = _settle(task.colony.island(primitives), task.immigrants, primitives)
-    steps, cut = [], None
+def run_generations(job: Job, task: Task, until: int) -> Outcome:
+    """A part of the task's epoch, or all of it."""
+    strategy, number, generation = job.strategy, task.island.number, task.island.generation
+
+    def should_halt() -> bool:
+        now = time.time() - job.clock_error - (Ledger.compiling - job.compiling)
+        return job.interrupted() or (task.deadline is not None and now >= task.deadline)
+
+    strategy.should_halt = should_halt
+    state, steps, cut = task.island.opened(strategy), [], None
+    if task.arrival is not None:
+        state = strategy.receive(state, task.arrival)
     try:
-        while island.generation < task.until:
-            if engine.should_halt() and (island.programs or island.number):
+        while generation < until:
+            if should_halt() and (generation >= 0 or number):
                 raise Halt
-            island, step = engine.step(island)
+            state, step = strategy.step(
+                state, generation + 1, derive_seed(task.seed, number, generation + 1)
+            )
+            generation += 1
             steps.append(step)
     except (Halt, KeyboardInterrupt) as stop:
         cut = "seconds" if isinstance(stop, Halt) and not job.interrupted() else "interrupted"
-        island = engine.salvaged(island)
-    return Outcome(colony_of(island, job.experiment), steps, cut)
-
-
-def _settle(island: Island, immigrants: list[Packed], primitives: PrimitiveSet) -> Island:
-    """Immigrants take the places of the least fit."""
-    if not immigrants:
-        return island
-    programs, scores = island.programs[: -len(immigrants)], island.scores[: -len(immigrants)]
-    for packed in immigrants:
-        [program], [score] = unpack(packed, primitives)
-        programs.append(program)
-        scores.append(score)
-    return Island(
-        island.number, island.generation, *ranked(programs, scores), island.champion, island.memory
-    )
+        state = strategy.salvage(state, generation + 1)
+    offering = generation == task.until and not cut
+    return Outcome(job.island(number, generation, state, offering), steps, cut)

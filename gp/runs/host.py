@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import logging
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from gp.notices import log
 from sexpr.values.context import current
 
 if TYPE_CHECKING:
-    from gp.engine.evolution import Champion, Row
     from gp.engine.experiments import Experiment
+    from gp.engine.strategy import Champion, Member, Row
     from gp.runs.checkpoints.files import Checkpoint
-    from gp.runs.epochs import Colony
 
 
 class Progress(NamedTuple):
@@ -20,10 +20,10 @@ class Progress(NamedTuple):
     champion: Champion
     evaluations: int
     seconds: float
-    islands: list[Any]  # each one's best fitness, if there are several
+    bests: list[Any]  # each island's best fitness, if there are several
     routes: list[tuple[int, int]]  # of the latest migration, from island to island
     migrations: int
-    colonies: list[Colony]
+    members: Callable[[], Sequence[Member]]  # of the first island, fittest first
 
 
 class Observer:
@@ -46,7 +46,7 @@ class Logged(Observer):
     """Passes notices to the logger `gp` as warnings, which Python shows unless told not to."""
 
     def notice(self, text: str) -> None:
-        logging.getLogger("gp").warning("%s", text)
+        log(text)
 
 
 @dataclass

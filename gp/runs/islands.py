@@ -8,12 +8,12 @@ accumulate in them, the workers' epoch is dropped, and from then on the islands 
 from __future__ import annotations
 
 import operator
-import time
 from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from gp.runs.epochs import Job, Outcome, Task, run_epoch
+from gp.native.portable import Ledger, clock
+from gp.runs.epochs import Job, Outcome, Task, run_generations
 from gp.runs.outputs import Printed, capturing
 from gp.runs.variables.watch import listed
 from gp.runs.workers import Workers
@@ -29,15 +29,13 @@ class Report(NamedTuple):
 
 def _turn(job: Job, task: Task, so_far: Outcome) -> Outcome:
     """The island's next generation; or all that are left, if the order can't matter."""
-    colony = so_far.colony
-    until = task.until if job.engine.pure else colony.generation + 1
-    immigrants = task.immigrants if colony.generation == task.colony.generation else []
-    more = run_epoch(job, task._replace(colony=colony, immigrants=immigrants, until=until))
+    until = task.until if job.strategy.pure else so_far.island.generation + 1
+    more = run_generations(job, _remainder(task, so_far), until)
     return more._replace(steps=so_far.steps + more.steps)
 
 
 def _remainder(task: Task, so_far: Outcome) -> Task:
-    return task._replace(colony=so_far.colony, immigrants=[]) if so_far.steps else task
+    return task._replace(island=so_far.island, arrival=None) if so_far.steps else task
 
 
 def _accumulation(job: Job, outcome: Outcome, restoring: bool = True) -> str | None:
@@ -45,8 +43,7 @@ def _accumulation(job: Job, outcome: Outcome, restoring: bool = True) -> str | N
     watch = job.watch
     now = watch.start.again()
     if watch.changed(now):
-        island = outcome.colony.island(job.experiment.primitives)
-        watch.examine(now, island.programs, island.scores)
+        watch.examine(now, job.strategy.members(outcome.island.opened(job.strategy)))
     if not watch.accumulating:
         if restoring and any(
             map(operator.is_not, now.entries.values(), watch.start.entries.values())
@@ -60,18 +57,18 @@ def _accumulation(job: Job, outcome: Outcome, restoring: bool = True) -> str | N
 
 
 def _run_elsewhere(job: Job, task: Task) -> Report:
-    outcome, printed = Outcome(task.colony, [], None), {}
+    outcome, printed = Outcome(task.island, [], None), {}
     try:
         with job.experiment.context.entered():
-            _ = job.watch
-            while outcome.colony.generation < task.until and not outcome.cut:
-                with capturing() as printed[outcome.colony.generation + 1]:
+            _, job.compiling = job.watch, Ledger.compiling
+            while outcome.island.generation < task.until and not outcome.cut:
+                with capturing() as printed[outcome.island.generation + 1]:
                     outcome = _turn(job, task, outcome)
             problem = _accumulation(job, outcome)
-            packed = outcome.colony.packed(job.experiment.primitives)
+            packed = outcome.island.packed(job.strategy)
     except Exception as error:  # if it is the user's, it will come up again with its place
-        return Report(Outcome(task.colony, [], None), {}, f"a worker met an error: {error}")
-    return Report(outcome._replace(colony=packed), printed, problem)
+        return Report(Outcome(task.island, [], None), {}, f"a worker met an error: {error}")
+    return Report(outcome._replace(island=packed), printed, problem)
 
 
 class Islands:
@@ -94,7 +91,8 @@ class Islands:
 
     def run(self, tasks: list[Task], epochs_left: float) -> list[Outcome]:
         """After Ctrl-C, whatever there is so far."""
-        outcomes = [Outcome(task.colony, [], None) for task in tasks]
+        outcomes = [Outcome(task.island, [], None) for task in tasks]
+        self.job.compiling = Ledger.compiling
         try:
             self._fill(tasks, outcomes, epochs_left)
             self.latest = outcomes[-1]
@@ -112,20 +110,20 @@ class Islands:
 
     def _fill(self, tasks: list[Task], outcomes: list[Outcome], epochs_left: float) -> None:
         waiting = deque(range(len(tasks)))
-        length = tasks[0].until - tasks[0].colony.generation
+        length = tasks[0].until - tasks[0].island.generation
         ahead = len(tasks) * length * epochs_left  # generations, over all islands
         while waiting:
             if self.workers.wanted and self._spread(tasks, outcomes, sorted(waiting)):
                 return
-            at, start = waiting.popleft(), time.perf_counter()
+            at, start = waiting.popleft(), clock()
             before = len(outcomes[at].steps)
             outcomes[at] = outcome = _turn(self.job, tasks[at], outcomes[at])
             if outcome.cut:
                 return
-            if outcome.colony.generation < tasks[at].until:
+            if outcome.island.generation < tasks[at].until:
                 waiting.append(at)
             ahead -= len(outcome.steps) - before
-            self.workers.note(time.perf_counter() - start, len(outcome.steps) - before, ahead)
+            self.workers.note(clock() - start, len(outcome.steps) - before, ahead)
 
     def _spread(self, tasks: list[Task], outcomes: list[Outcome], waiting: list[int]) -> bool:
         """Have the workers finish the epoch, if they can."""
@@ -135,9 +133,9 @@ class Islands:
             self._confine(self.job.obstacle())
         if self.confined:
             return False
-        primitives, reports = self.job.experiment.primitives, dict[int, Report]()
+        strategy, reports = self.job.strategy, dict[int, Report]()
         remainders = [_remainder(tasks[at], outcomes[at]) for at in waiting]
-        portable = [task._replace(colony=task.colony.packed(primitives)) for task in remainders]
+        portable = [task._replace(island=task.island.packed(strategy)) for task in remainders]
         try:
             self.workers.map(
                 _run_elsewhere, portable, lambda at, r: reports.update({waiting[at]: r})

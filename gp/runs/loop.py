@@ -5,18 +5,19 @@ A single population is one island whose epochs are one generation long, run in t
 
 from __future__ import annotations
 
+import itertools
 import math
 import time
 from collections.abc import Callable
 from contextlib import closing
 
-from gp.engine.evolution import Row
 from gp.engine.experiments import Experiment
-from gp.engine.migration import migrate
-from gp.engine.packing import Packed, unpack_champion, unpack_value
+from gp.engine.packing import unpack_champion, unpack_value
+from gp.engine.strategy import Arrival, Row
 from gp.fitness import failures
+from gp.native.portable import clock
 from gp.runs.checkpoints.saving import Saver, Slot
-from gp.runs.epochs import Colony, Job, Task
+from gp.runs.epochs import Island, Job, Task
 from gp.runs.host import Host, Progress
 from gp.runs.islands import Islands
 from gp.runs.results import Result
@@ -46,19 +47,19 @@ class _Run:
         self.job.interrupted = halted
         chosen = experiment.parameters.seed if host.seed is None else host.seed
         self.drawn = chosen is None
-        colonies = [Colony(number) for number in range(experiment.parameters.islands)]
-        self.state = State(draw_seed() if chosen is None else chosen, colonies, [])
+        islands = [Island(number) for number in range(experiment.parameters.islands)]
+        self.state = State(draw_seed() if chosen is None else chosen, islands, [])
         self.saver = None
         if host.checkpoint:
             self.saver = Saver(self.job, Slot(host.checkpoint, self.job.watch, False, host.notice))
             self.state = self.saver.resumed(chosen) or self.state
-        self.began = time.perf_counter() - self.state.seconds
+        self.began = clock() - self.state.seconds
 
     def finish(self) -> Result:
         observer, reason = self.host.observer, None
         observer.started(self.experiment, self.state.seed, self.drawn)
         try:
-            reason = self.state.stop_reason(self.experiment) or self._evolve()
+            reason = self._stop_reason() or self._evolve()
         except KeyboardInterrupt:
             reason = "interrupted"
         finally:
@@ -74,68 +75,69 @@ class _Run:
             if self.host.interrupted:
                 raise KeyboardInterrupt
             raise SchemeError("run", "time ran out before any program had a finite score")
-        return Result(self.experiment, self.state, reason)
+        return Result(self.experiment, self.job.strategy, self.state, reason)
+
+    def _stop_reason(self) -> str | None:
+        offers = [island.offer for island in self.state.islands]
+        solved = self.state.generation >= 0 and self.job.strategy.solved(offers)
+        return self.state.stop_reason(self.experiment.termination, solved)
 
     def _evolve(self) -> str:
-        count, host = len(self.state.colonies), self.host
+        count, host = len(self.state.islands), self.host
         cluster = host.cluster if count > 1 else None
         if host.cluster is not None and cluster is None:
             host.notice(
                 "a single population runs on this machine; set (islands N) to use the cluster"
             )
-        if self.experiment.termination.seconds is not None:
-            self.job.engine.scorer.load()  # a first compilation is off the clock
         with closing(start_workers(self.job, count, host.workers, cluster, host.notice)) as workers:
-            islands = Islands(self.job, workers, host.notice)
-            self.began = time.perf_counter() - self.state.seconds
+            runner = Islands(self.job, workers, host.notice)
+            self.began = clock() - self.state.seconds
             while True:
-                cut = self._epoch(islands)
-                reason = cut or self.state.stop_reason(self.experiment)
+                cut = self._epoch(runner)
+                reason = cut or self._stop_reason()
                 if reason is not None:
-                    islands.finish()
+                    runner.finish()
                 if self.saver and not cut:
                     self.saver.note(self.state, last=reason is not None)
                 if reason is not None:
                     return reason
 
-    def _epoch(self, islands: Islands) -> str | None:
+    def _epoch(self, runner: Islands) -> str | None:
         state, parameters, rule = (
             self.state,
             self.experiment.parameters,
             self.experiment.termination,
         )
-        colonies, several = state.colonies, len(state.colonies) > 1
+        islands, several = state.islands, len(state.islands) > 1
         length = parameters.migration_interval if several else 1
         until = (state.generation // length + 1) * length
         if several:  # generation 0 is part of the first epoch
             until = max(until, length)
         until = min(until, math.inf if rule.generations is None else rule.generations)  # type: ignore[assignment]
-        arrivals: list[list[tuple[int, Packed]]] = [[] for _ in colonies]
+        arrivals: list[Arrival] = []
         if several and state.generation > 0 and state.generation % length == 0:
-            emigrants = [colony.emigrants for colony in colonies]
-            arrivals = migrate(emigrants, parameters.topology, state.seed, state.generation)
-            memories = self.experiment.fitness.exchange(state.memories, state.generation // length)
-            colonies = [c._replace(memory=m) for c, m in zip(colonies, memories, strict=True)]
+            offers = [island.offer for island in islands]
+            arrivals = self.job.strategy.exchange(offers, state.generation, state.seed)
+        routes = [
+            (source, home) for home, arrival in enumerate(arrivals) for source in arrival.sources
+        ]
         left = None if rule.seconds is None else rule.seconds - self._elapsed()
         deadline = None if left is None else time.time() + left
         tasks = [
-            Task(colony, [packed for _, packed in group], until, state.seed, deadline)
-            for colony, group in zip(colonies, arrivals, strict=True)
+            Task(island, arrival, until, state.seed, deadline)
+            for island, arrival in itertools.zip_longest(islands, arrivals)
         ]
-        outcomes = islands.run(tasks, self._epochs_left(length, left))
+        outcomes = runner.run(tasks, self._epochs_left(length, left))
         cuts = {outcome.cut for outcome in outcomes}
-        state, rows = state.after(outcomes, self._elapsed(), sum(map(len, arrivals)))
+        state, rows = state.after(outcomes, self._elapsed(), len(routes))
         state.history.extend(rows)
         self.state = state
         if state.champions:
-            routes = sorted(
-                {(source, home) for home, group in enumerate(arrivals) for source, _ in group}
-            )
-            self._report(rows, routes)
+            self._report(rows, sorted(set(routes)))
         return "interrupted" if "interrupted" in cuts else "seconds" if "seconds" in cuts else None
 
     def _elapsed(self) -> float:
-        return time.perf_counter() - self.began
+        return clock() - self.began
 
     def _epochs_left(self, length: int, seconds: float | None) -> float:
         state, rule = self.state, self.experiment.termination
@@ -147,10 +149,10 @@ class _Run:
         return min(bounds) if seconds is None or seconds > 2 else 0
 
     def _report(self, rows: list[Row], routes: list[tuple[int, int]]) -> None:
-        state = self.state
+        state, strategy = self.state, self.job.strategy
         champion = unpack_champion(state.champions[0], self.experiment.primitives)
         assert champion is not None
-        bests = [c.champion and unpack_value(c.champion["scores"][0][1]) for c in state.colonies]
+        bests = [c.champion and unpack_value(c.champion["scores"][0][1]) for c in state.islands]
         self.host.observer.progressed(
             Progress(
                 rows,
@@ -160,6 +162,6 @@ class _Run:
                 bests if len(bests) > 1 else [],
                 routes,
                 state.migrations,
-                state.colonies,
+                lambda: strategy.members(state.islands[0].opened(strategy)),
             )
         )

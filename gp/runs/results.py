@@ -3,29 +3,36 @@
 from __future__ import annotations
 
 import csv
+import heapq
 import io
+import itertools
 import os
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from gp.engine.evolution import Champion, Row, ranked
 from gp.engine.experiments import Experiment
 from gp.engine.packing import unpack_champion
+from gp.engine.strategy import Champion, Member, Row, Strategy
 from gp.files import write_atomically
-from gp.fitness.base import Score
-from gp.programs.graph import Graph
-from gp.programs.program import Program
 from gp.runs.state import State
 from sexpr.values.arithmetic import inexact
 from sexpr.values.data import Opaque
-from sexpr.values.printer import brief
+from sexpr.values.printer import brief, write
 
-NEAR_TIES = 12
+NEAR_TIES, MOST_LOOKED_AT = 12, 200
+
+
+def _rank(member: Member) -> tuple[Any, int]:
+    return member[1].loss, member[0].size
 
 
 class Result(Opaque):
-    def __init__(self, experiment: Experiment, state: State, stop_reason: str) -> None:
+    def __init__(
+        self, experiment: Experiment, strategy: Strategy[Any, Any], state: State, stop_reason: str
+    ) -> None:
+        self.strategy = strategy
         self.experiment = experiment
         self.state = state
         self.stop_reason = stop_reason
@@ -36,37 +43,39 @@ class Result(Opaque):
         champions = [unpack_champion(packed, experiment.primitives) for packed in state.champions]
         self.champion = min(filter(None, champions), key=lambda champion: champion.rank)
         # Made now, so that the scores are of the primitives as they were defined during the run.
-        self._scorer = experiment.fitness.scorer(experiment, Graph())
+        self._scorer = experiment.fitness.scorer(experiment)
         if not self._scorer.exact:
             self._settle_near_ties()
 
     def _settle_near_ties(self) -> None:
         """The kernel's rounding may have hidden a program that is better on the plain path."""
-        scorer = self._scorer
-        tied: dict[int, tuple[Program, Score]] = {}
-        for program, score in zip(*self._last_generation, strict=True):
+        tied: dict[str, Member] = {}
+        for program, score in itertools.islice(self._members(), MOST_LOOKED_AT):
             if len(tied) == NEAR_TIES or score.loss > self.champion.score.loss * (1 + 1e-9):
                 break
-            tied[scorer.graph.add(program)] = program, score
-        rivals = [
-            Champion(*scorer.confirm(*member), self.state.generation) for member in tied.values()
-        ]
+            tied[write(program.datum)] = program, score
+        rivals = [Champion(*self._scorer.confirm(*m), self.state.generation) for m in tied.values()]
         self.champion = min([self.champion, *rivals], key=lambda champion: champion.rank)
 
     @cached_property
-    def _last_generation(self) -> tuple[list[Program], list[Score]]:
-        islands = [colony.island(self.experiment.primitives) for colony in self.state.colonies]
-        programs = [program for island in islands for program in island.programs]
-        return ranked(programs, [score for island in islands for score in island.scores])
+    def states(self) -> list[Any]:
+        """What the strategy holds on each island."""
+        return [island.opened(self.strategy) for island in self.state.islands]
+
+    def _members(self) -> Iterator[Member]:
+        return heapq.merge(*map(self.strategy.members, self.states), key=_rank)
 
     @cached_property
-    def population(self) -> tuple[list[Program], list[Score]]:
-        """The last generation of every island, fittest first."""
-        if self._scorer.exact:
-            return self._last_generation
+    def population(self) -> list[Member]:
+        """The last generation of every island, fittest first, with scores from the plain path."""
         with self.experiment.context.entered():
-            members = list(map(self._scorer.confirm, *self._last_generation))
-        return ranked([program for program, _ in members], [score for _, score in members])
+            members = list(self._members())
+            if self._scorer.exact:
+                return members
+            confirmed = {
+                program: self._scorer.confirm(program, s) for program, s in dict(members).items()
+            }
+        return sorted([confirmed[program] for program, _ in members], key=_rank)
 
     @property
     def best_fitness(self) -> Any:

@@ -5,15 +5,14 @@ from __future__ import annotations
 import dataclasses
 import statistics
 from dataclasses import dataclass
-from typing import Any
 
-from gp.breeding.selection import median
-from gp.engine.evolution import Row, Step
-from gp.engine.experiments import Experiment
+from gp.breeding.settings import Termination
 from gp.engine.packing import Packed, loss_of, unpack_value
 from gp.engine.stagnation import Stagnation
+from gp.engine.strategy import Row, Step
 from gp.fitness.failures import Failures, merged
-from gp.runs.epochs import Colony, Outcome
+from gp.fitness.scores import median
+from gp.runs.epochs import Island, Outcome
 
 # With nothing new to score for this long, a count of evaluations would never be reached.
 IDLE_GENERATIONS = 1000
@@ -22,7 +21,7 @@ IDLE_GENERATIONS = 1000
 @dataclass(frozen=True)
 class State:
     seed: int
-    colonies: list[Colony]
+    islands: list[Island]
     history: list[Row]  # shared with later states, which add to it
     generation: int = -1
     evaluations: int = 0
@@ -33,20 +32,16 @@ class State:
     failures: Failures = dataclasses.field(default_factory=dict)
 
     @property
-    def memories(self) -> list[Any]:
-        return [colony.memory for colony in self.colonies]
-
-    @property
     def champions(self) -> list[Packed]:
         """Each island's best so far, the best first."""
-        return sorted([c.champion for c in self.colonies if c.champion], key=loss_of)
+        return sorted([i.champion for i in self.islands if i.champion], key=loss_of)
 
     def after(self, outcomes: list[Outcome], seconds: float, moved: int) -> tuple[State, list[Row]]:
         """The state after an epoch, and that epoch's rows of history."""
         by_generation: dict[int, dict[int, Step]] = {}
         for outcome in outcomes:
             for step in outcome.steps:
-                by_generation.setdefault(step.row.generation, {})[outcome.colony.number] = step
+                by_generation.setdefault(step.row.generation, {})[outcome.island.number] = step
         rows, stagnation = [], self.stagnation
         for generation, steps in sorted(by_generation.items()):
             rows.append(_merged([step.row for step in steps.values()]))
@@ -54,7 +49,7 @@ class State:
         tallies = [step.failures for outcome in outcomes for step in outcome.steps]
         state = dataclasses.replace(
             self,
-            colonies=[outcome.colony for outcome in outcomes],
+            islands=[outcome.island for outcome in outcomes],
             generation=max(by_generation, default=self.generation),
             evaluations=self.evaluations + sum(row.evaluations for row in rows),
             seconds=seconds,
@@ -65,14 +60,13 @@ class State:
         )
         return state, rows
 
-    def stop_reason(self, experiment: Experiment) -> str | None:
+    def stop_reason(self, rule: Termination, solved: bool) -> str | None:
         if self.generation < 0:
             return None
-        rule = experiment.termination
         best = unpack_value(self.champions[0]["scores"][0][1])
         for reason, limit, reached in (
             ("target", rule.target, best),
-            ("target", True, experiment.fitness.solved(self.memories)),
+            ("target", True, solved),
             ("generations", rule.generations, self.generation),
             ("evaluations", rule.evaluations, self.evaluations),
             ("stagnation", rule.stagnation, self.generation - self.stagnation.improved),

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from gp.engine.experiments import Experiment
 from gp.engine.packing import pack_champion, unpack_champion
+from gp.engine.strategy import Member
 from gp.fitness import failures
 from gp.fitness.failures import Failures
 from gp.programs.primitives import ClauseError
-from gp.runs.checkpoints.replay import Member
 from gp.runs.checkpoints.saving import SAVING_SHARE, Slot
 from gp.runs.epochs import Job
 from gp.runs.host import Host, Observer
@@ -41,7 +41,7 @@ def _trial(job: Job, seed: int, copied: bool = True) -> _Finished | None:
         try:
             result = run(experiment, Host(seed, workers=1, observer=Observer()), job.interrupted)
             if watch.changed(now := watch.start.again()):
-                watch.examine(now, *result.population)
+                watch.examine(now, result.population)
         except KeyboardInterrupt:
             return None
         finally:

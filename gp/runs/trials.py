@@ -6,9 +6,9 @@ import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from gp.engine.evolution import Champion
 from gp.engine.experiments import Experiment
 from gp.engine.packing import Packed, unpack_champion
+from gp.engine.strategy import Champion
 from sexpr.values.data import Opaque
 
 Z_95 = 1.959963984540054

@@ -6,19 +6,17 @@ import dataclasses
 import itertools
 import math
 
-from gp.breeding import selection
-from gp.breeding.initialisation import Nursery
+from gp.breeding.breeder import ListOperators
+from gp.breeding.grammar import EVENLY, Limits
 from gp.breeding.settings import Parameters, Termination
-from gp.engine.evolution import Engine
 from gp.engine.scoring import fitness_of, improvised
 from gp.evaluation.randomness import RANDOM
-from gp.fitness.base import FAILED
+from gp.fitness.scores import FAILED
 from gp.programs import declarations
 from gp.programs.primitives import PrimitiveSet
 from gp.programs.program import (
     DEEPEST_PROGRAM,
     LARGEST_PROGRAM,
-    NUMBER,
     Primitive,
     Program,
     loose,
@@ -27,9 +25,10 @@ from gp.programs.program import (
     tree_ref,
 )
 from gp.programs.protected import gp_builtin
+from gp.programs.types import NUMBER
 from gp.runs import loop
 from gp.runs.host import Host, Observer, Progress, host
-from gp.scheme.operators import members_of, score_of, variation_for
+from gp.scheme.operators import choose, members_of, operators_for, score_of
 from gp.scheme.procedures import final_population
 from sexpr.builtins.checks import natural
 from sexpr.builtins.ports import output
@@ -80,11 +79,11 @@ gp_builtin("tree-combine")(
 
 @gp_builtin("tree-random-recombine")
 def _recombine(male: Value, female: Value) -> Value:
-    variation, (donor, host) = variation_for([male, female], bias=None)
-    return variation.crossover(host, donor).datum
+    operators, (donor, host) = operators_for([male, female], bias=EVENLY)
+    return operators.vary("crossover", host, donor).datum
 
 
-def _nursery(functions: Value, terminals: Value) -> Nursery:
+def _growing(functions: Value, terminals: Value) -> ListOperators:
     primitives = []
     for entry in functions.items if type(functions) is Vector else elements(functions):
         if not isinstance(entry, Pair) or type(entry.cdr) is not int or not 0 <= entry.cdr <= 1000:
@@ -104,11 +103,11 @@ def _nursery(functions: Value, terminals: Value) -> Nursery:
     chosen = PrimitiveSet(primitives)
     if not chosen.terminals[NUMBER]:
         raise expected("at least one terminal", terminals)
-    return Nursery(chosen, RANDOM, leaf_chance=0.5)
+    return ListOperators(chosen, Limits(LARGEST_PROGRAM, DEEPEST_PROGRAM, leaf_chance=0.5), RANDOM)
 
 
-def _grown(nursery: Nursery, least: Value, most: Value) -> Value:
-    program = nursery.tree(NUMBER, natural(least), min(natural(most), DEEPEST_PROGRAM))
+def _grown(growing: ListOperators, least: Value, most: Value) -> Value:
+    program = growing.tree(natural(least), min(natural(most), DEEPEST_PROGRAM))
     if program is None:
         raise ArgumentError(
             "", f"a program has at most {LARGEST_PROGRAM:,} nodes; lower the depth of", most
@@ -118,15 +117,15 @@ def _grown(nursery: Nursery, least: Value, most: Value) -> Value:
 
 @gp_builtin("make-random-program")
 def _make_program(functions: Value, terminals: Value, least: Value, most: Value) -> Value:
-    return _grown(_nursery(functions, terminals), least, most)
+    return _grown(_growing(functions, terminals), least, most)
 
 
 @gp_builtin("make-population")
 def _make_population(
     size: Value, functions: Value, terminals: Value, least: Value, most: Value
 ) -> Value:
-    nursery = _nursery(functions, terminals)
-    return make_list([cons(_grown(nursery, least, most), FALSE) for _ in range(natural(size))])
+    growing = _growing(functions, terminals)
+    return make_list([cons(_grown(growing, least, most), FALSE) for _ in range(natural(size))])
 
 
 @gp_builtin("evaluate-population")
@@ -134,11 +133,11 @@ def _evaluate(population: Value, measure: Value) -> Value:
     members = elements(population)
     unknown = [member.car for member in members if member.cdr is FALSE]
     experiment, programs = improvised(unknown, fitness_of(measure), _CROSSOVER_ONLY, Termination())
-    engine = Engine(experiment, 0)
-    fresh = iter([engine.scorer.plain(program, current().random.word()) for program in programs])
+    scorer = experiment.fitness.scorer(experiment)
+    fresh = iter([scorer.plain(program, current().random.word()) for program in programs])
     scores = [next(fresh) if member.cdr is FALSE else score_of(member) for member in members]
-    if len(scores) > 1 and engine.scorer.error and all(score is FAILED for score in scores):
-        raise engine.total_failure(programs[0], "the population", 0)
+    if len(scores) > 1 and scorer.error and all(score is FAILED for score in scores):
+        raise scorer.total_failure(programs[0], "the population", 0)
     order = sorted(range(len(members)), key=lambda position: scores[position].loss)
     return make_list([cons(members[position].car, scores[position].fitness) for position in order])
 
@@ -160,14 +159,13 @@ def _probability(value: Value) -> float:
 @gp_builtin("breed-population")
 def _breed(population: Value, probability: Value) -> Value:
     members, scores = members_of(population)
-    variation, programs = variation_for([member.car for member in members], bias=None)
-    choose = selection.roulette([selection.as_float(score.fitness) for score in scores], RANDOM)
+    operators, programs = operators_for([member.car for member in members], bias=EVENLY)
     crossings = min(int(len(members) * _probability(probability)), len(members) - 1)
     elite = members[min(range(len(members)), key=lambda position: scores[position].loss)]
-    copies = [members[choose()] for _ in range(len(members) - 1 - crossings)]
-    children = [
-        variation.crossover(programs[choose()], programs[choose()]) for _ in range(crossings)
-    ]
+    chosen = choose("roulette", members, len(members) - 1 + crossings)
+    copies = [members[position] for position in chosen[2 * crossings :]]
+    couples = zip(chosen[:crossings], chosen[crossings : 2 * crossings], strict=True)
+    children = [operators.vary("crossover", programs[a], programs[b]) for a, b in couples]
     return make_list([elite, *copies, *[cons(child.datum, FALSE) for child in children]])
 
 
@@ -182,17 +180,11 @@ def _show_best(population: Value) -> Value:
 class _ShowingBest(Observer):
     """Calls whatever `show-best` is now: it may be the user's own."""
 
-    def __init__(self, primitives: PrimitiveSet) -> None:
-        self.primitives = primitives
-
     def notice(self, text: str) -> None:
         host().notice(text)
 
     def progressed(self, progress: Progress) -> None:
-        island = progress.colonies[0].island(self.primitives)
-        members = [
-            cons(p.datum, s.fitness) for p, s in zip(island.programs, island.scores, strict=True)
-        ]
+        members = [cons(program.datum, score.fitness) for program, score in progress.members()]
         if progress.rows:
             invoke(evaluate(Symbol("show-best"), current().environment), make_list(members))
 
@@ -210,7 +202,7 @@ def _evolve(
     termination = Termination(natural(generations), number(target))
     experiment, programs = improvised(data, fitness_of(measure), parameters, termination)
     experiment.seeds = programs
-    own = Host(observer=_ShowingBest(experiment.primitives), interrupted=host().interrupted)
+    own = Host(observer=_ShowingBest(), interrupted=host().interrupted)
     result = loop.run(experiment, own)
     host().interrupted = own.interrupted
     return final_population(result)

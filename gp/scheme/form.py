@@ -13,13 +13,14 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from gp.breeding import settings
+from gp.breeding.initialisation import METHODS
 from gp.engine.experiments import Experiment, make_experiment
 from gp.engine.scoring import fitness_of
 from gp.programs import declarations
-from gp.programs.declarations import ANY
 from gp.programs.primitives import Adf, ClauseError
 from gp.programs.program import Primitive
 from gp.programs.protected import GP, gp_builtin
+from gp.programs.types import ANY, Type
 from sexpr.compile.compiler import compile_procedure
 from sexpr.runtime.calls import invoke
 from sexpr.syntax import core
@@ -37,7 +38,7 @@ from sexpr.values.printer import display, write
 
 CLAUSES = ("terminals", "functions", "fitness", "parameters", "termination", "returns", "adfs")
 _MEASURES = ("minimize", "case-errors", "truth-table")
-_WORDS = {"koza", "lexicographic", *settings.METHODS, *settings.SELECTIONS, *settings.TOPOLOGIES}
+_WORDS = {"koza", "lexicographic", *METHODS, *settings.SELECTIONS, *settings.TOPOLOGIES}
 
 
 class Entry(NamedTuple):
@@ -46,8 +47,8 @@ class Entry(NamedTuple):
     kind: str
     name: Any
     slots: list[int]
-    operands: tuple[str, ...] = ()
-    result: str = ANY
+    operands: tuple[Type, ...] = ()
+    result: Type = ANY
     macro: Syntax | None = None
     home: Environment | None = None  # where the name of a call was found, unless it is local
 
@@ -56,7 +57,7 @@ class Entry(NamedTuple):
 class Plan(Opaque):
     entries: list[Entry] = field(default_factory=list)
     places: dict[tuple[str, str], Place | None] = field(default_factory=dict)
-    result: str = ANY
+    result: Type = ANY
     adfs: list[Adf] = field(default_factory=list)
     variables: dict[int, Global] = field(default_factory=dict)  # the slots that are just names
 
@@ -93,11 +94,11 @@ class _Reader:
     def slots(self, items: list[Located]) -> list[int]:
         return [self.slot(self.use.expand(item)) for item in items]
 
-    def typed(self, item: Located) -> tuple[Located, str]:
+    def typed(self, item: Located) -> tuple[Located, Type]:
         """`(thing : type)`, or just the thing."""
         parts = unfold(item[0])[0]
         if len(parts) == 3 and _word(parts[1]) == ":" and _word(parts[2]):
-            return self.use.items(item[0])[0], _word(parts[2])
+            return self.use.items(item[0])[0], Type(_word(parts[2]))
         return item, ANY
 
     def terminal(self, item: Located) -> None:
@@ -117,15 +118,15 @@ class _Reader:
         else:
             self.shape(item, kind)
 
-    def shape(self, item: Located, result: str = ANY) -> None:
+    def shape(self, item: Located, result: Type = ANY) -> None:
         head, *operands = self.parts(item, "a shape such as (+ _ _)")
         if len(operands) >= 2 and _word(operands[-2][0]) == "->" and _word(operands[-1][0]):
-            result, operands = _word(operands[-1][0]), operands[:-2]
+            result, operands = Type(_word(operands[-1][0])), operands[:-2]
         if not is_identifier(head[0]):
             raise self.refuse("a shape starts with a name, unlike", item)
         kinds = []
         for operand in operands:
-            kinds.append(_word(operand[0]) or write(strip(operand[0])))
+            kinds.append(Type(_word(operand[0]) or write(strip(operand[0]))))
             if isinstance(operand[0], Pair):  # (if (< _ _) _ _): a type that only this shape has
                 self.shape(operand, kinds[-1])
             elif not is_identifier(operand[0]):  # (expt _ 2)
@@ -177,7 +178,7 @@ class _Reader:
     def adf(self, item: Located) -> None:
         parts, result = self.parts(item, "(name parameter ...)"), ANY
         if len(parts) > 2 and _word(parts[-2][0]) == "->":
-            result, parts = _word(parts[-1][0]), parts[:-2]
+            result, parts = Type(_word(parts[-1][0])), parts[:-2]
         names = [(datum, kind) for (datum, _), kind in map(self.typed, parts)]
         if not all(_word(datum) not in ("", "_") for datum, _ in names):
             raise self.refuse("expected (name parameter ...), got", item)
@@ -200,7 +201,7 @@ class _Reader:
             if self.clause == "fitness":
                 self.fitness(items[0])
             elif self.clause == "returns":
-                self.plan.result = write(strip(items[0][0]))
+                self.plan.result = Type(write(strip(items[0][0])))
             else:
                 for item in items:
                     readers.get(self.clause, self.setting)(item)

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import math
+from array import array
 from collections.abc import Callable
-from random import Random
+from typing import Any
 
 from gp.breeding import selection
-from gp.breeding.initialisation import Nursery
-from gp.breeding.settings import Parameters
-from gp.breeding.variation import Variation
+from gp.breeding.breeder import ListOperators
+from gp.breeding.generator import seeded
+from gp.breeding.grammar import Limits
+from gp.breeding.lexicase import lexicase_positions
+from gp.breeding.settings import LARGEST_POPULATION, Parameters
 from gp.engine.scoring import running
 from gp.evaluation.randomness import RANDOM
-from gp.fitness.base import FAILED, Score
+from gp.fitness.scores import FAILED, Score, Scores
+from gp.native.portable import Buffer, Runner, integers
 from gp.programs.declarations import infer
 from gp.programs.program import Program, loose
 from gp.programs.protected import gp_builtin
@@ -25,30 +29,30 @@ from sexpr.values.data import Pair, Value
 from sexpr.values.errors import elements, expected
 
 
-def variation_for(
-    data: list[Value], value: Value = None, bias: float | None = Parameters.function_bias
-) -> tuple[Variation, list[Program]]:
+def operators_for(
+    data: list[Value], value: Value = None, bias: float = Parameters.function_bias
+) -> tuple[ListOperators, list[Program]]:
     """An experiment's operators; with none, and outside a run, those of the programs' own parts."""
     experiment = running() if value is None else experiment_of(value)
     if experiment is not None:
-        return experiment.variation(RANDOM), [experiment.primitives.parse(datum) for datum in data]
+        return experiment.operators(RANDOM), [experiment.primitives.parse(datum) for datum in data]
     primitives, programs = infer(data, current().environment)
     size = max(Parameters.max_size, *[program.size for program in programs])
     depth = max(Parameters.max_depth, *[program.depth for program in programs])
-    return Variation(primitives, RANDOM, size, depth, bias), programs
+    return ListOperators(primitives, Limits(size, depth, bias), RANDOM), programs
 
 
 @gp_builtin("subtree-crossover")
 def _crossover(host: Value, donor: Value, experiment: Value = None) -> Value:
-    variation, parents = variation_for([host, donor], experiment)
-    return variation.crossover(*parents).datum
+    operators, parents = operators_for([host, donor], experiment)
+    return operators.vary("crossover", *parents).datum
 
 
 def _mutation(kind: str) -> None:
     @gp_builtin(f"{kind}-mutation")
     def mutate(datum: Value, experiment: Value = None) -> Value:
-        variation, [parent] = variation_for([datum], experiment)
-        return getattr(variation, f"{kind}_mutation")(parent).datum
+        operators, [parent] = operators_for([datum], experiment)
+        return operators.vary(f"{kind}_mutation", parent).datum
 
 
 for _kind in ("subtree", "point", "hoist", "constant"):
@@ -60,11 +64,7 @@ def _initialisation(name: str, least: Callable[[int], int]) -> None:
     def make(value: Value, depth: Value) -> Value:
         experiment = experiment_of(value)
         most = min(natural(depth), experiment.parameters.max_depth)
-        return (
-            Nursery(experiment.primitives, RANDOM)
-            .program(least(most), most, experiment.max_size)
-            .datum
-        )
+        return experiment.operators(RANDOM).program(least(most), most).datum
 
 
 _initialisation("full-program", lambda depth: depth)
@@ -90,41 +90,53 @@ def members_of(population: Value) -> tuple[list[Value], list[Score]]:
     return members, [score_of(member) for member in members]
 
 
-def _proportionate(name: str, method: Callable[[list[float], Random], selection.Chooser]) -> None:
+def choose(method: str, members: list[Value], count: int, **settings: Any) -> Buffer:
+    """The positions of `count` of these `(program . fitness)`, picked by a selection method."""
+    scores = Scores(None, map(score_of, members))
+    sized = method == "pareto"
+    candidates = selection.Candidates(
+        scores.keys(),
+        array("i", [loose(member.car).size for member in members])
+        if sized
+        else integers(len(members)),
+        scores.fitnesses,
+        list,
+        seeded(RANDOM.getrandbits(64)),
+        Runner(),
+        **settings,
+    )
+    return selection.METHODS[method].choose(candidates, count)
+
+
+def _by_fitness(name: str, method: str) -> None:
     @gp_builtin(name)
     def select(population: Value) -> Value:
-        members, scores = members_of(population)
-        return members[method([selection.as_float(score.fitness) for score in scores], RANDOM)()]
+        members, _ = members_of(population)
+        return members[choose(method, members, 1)[0]]
 
 
-_proportionate("roulette-selection", selection.roulette)
-_proportionate("over-selection", selection.over_selection)
+def _by_tournament(method: str) -> None:
+    @gp_builtin(f"{method}-selection")
+    def select(population: Value, size: Value = Parameters.tournament) -> Value:
+        members, _ = members_of(population)
+        entrants = min(max(natural(size), 1), LARGEST_POPULATION)
+        return members[choose(method, members, 1, tournament=entrants)[0]]
 
 
-@gp_builtin("tournament-selection")
-def _tournament(population: Value, size: Value = Parameters.tournament) -> Value:
-    members, scores = members_of(population)
-    return members[selection.tournament([s.loss for s in scores], max(natural(size), 1), RANDOM)()]
-
-
-@gp_builtin("pareto-selection")
-def _pareto(population: Value, size: Value = Parameters.tournament) -> Value:
-    members, scores = members_of(population)
-    keys = selection.pareto_ranks([s.loss for s in scores], [loose(m.car).size for m in members])
-    return members[selection.tournament(keys, max(natural(size), 1), RANDOM)()]
-
-
-def _lexicase(name: str, epsilon: bool) -> None:
+def _by_cases(name: str, epsilon: bool) -> None:
     @gp_builtin(name)
     def select(population: Value, errors_of: Value) -> Value:
-        import numpy as np
-
         members = elements(population)
         rows = [[abs(inexact(x)) for x in elements(invoke(errors_of, m.car))] for m in members]
         if len({len(row) for row in rows}) != 1:
             raise expected("a population whose programs have equally many errors", population)
-        return members[selection.lexicase(np.array(rows), RANDOM, epsilon)()]
+        random = seeded(RANDOM.getrandbits(64))
+        return members[lexicase_positions(rows, epsilon, 1, random, Runner(), bool)[0]]
 
 
-_lexicase("lexicase-selection", False)
-_lexicase("epsilon-lexicase-selection", True)
+_by_fitness("roulette-selection", "roulette")
+_by_fitness("over-selection", "over-selection")
+_by_tournament("tournament")
+_by_tournament("pareto")
+_by_cases("lexicase-selection", False)
+_by_cases("epsilon-lexicase-selection", True)

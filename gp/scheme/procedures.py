@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from gp.engine import scoring
-from gp.engine.evolution import Row
 from gp.engine.experiments import Experiment
+from gp.engine.strategy import Row
 from gp.files import write_atomically
 from gp.fitness.procedures import ProcedureFitness
 from gp.fitness.truth_table import TruthTable
 from gp.programs import drawing, notation
-from gp.programs.graph import Graph
 from gp.programs.program import loose
 from gp.programs.protected import gp_builtin
 from gp.runs import loop, studies, trials
@@ -70,7 +69,7 @@ gp_builtin("run-seed")(lambda result: checked(result, Result).seed)
 
 @gp_builtin("final-population")
 def final_population(result: Value) -> Value:
-    members = zip(*checked(result, Result).population, strict=True)
+    members = checked(result, Result).population
     return make_list([cons(program.datum, score.fitness) for program, score in members])
 
 
@@ -111,7 +110,7 @@ def program_to_procedure(datum: Value, value: Value = None) -> Value:
 @gp_builtin("explain")
 def _explain(value: Value) -> Value:
     experiment = experiment_of(value)
-    explanation = experiment.fitness.scorer(experiment, Graph()).explain()
+    explanation = experiment.fitness.scorer(experiment).explain()
     output().put(explanation.text() + "\n")
     return Symbol(explanation.path)
 

@@ -12,7 +12,6 @@ import gp
 from gp.formulas.fitting import Effort
 from gp.formulas.learning import DEFAULT_FUNCTIONS, function_set, learn
 from gp.formulas.models import is_model_file
-from gp.formulas.records import least_error
 from gp.formulas.studies import prepare
 from gp.runs.host import Progress
 from gp.runs.loop import draw_seed
@@ -33,8 +32,7 @@ class _FitLines(Lines):
         return "training R²"
 
     def best(self, progress: Progress) -> tuple[Any, list[Any], str]:
-        scores = [1 - least_error([colony.memory]) for colony in progress.colonies]
-        return max(scores), scores if len(scores) > 1 else [], ""
+        return progress.champion.score.fitness, progress.bests, ""
 
 
 class _FitPanel(_FitLines, Panel):

@@ -6,8 +6,8 @@ import sys
 import time
 from typing import Any
 
-from gp.breeding.selection import as_float
 from gp.engine.experiments import Experiment
+from gp.fitness.scores import as_float
 from gp.runs.host import Observer, Progress
 from repl.display.streams import HeldLines, tell
 from sexpr.values.printer import brief
@@ -56,7 +56,7 @@ class Lines(Notices):
         """The best fitness, each island's, and the program."""
         return (
             progress.champion.score.fitness,
-            progress.islands,
+            progress.bests,
             brief(progress.champion.program.datum, 300),
         )
 
@@ -84,7 +84,7 @@ class Lines(Notices):
             self.shown = time.monotonic(), best
             line = f"generation {row.generation}: {self.measure()} {figure(best)}, mean size {row.size:.1f}"
             line += f", {progress.evaluations:,} evaluations"
-            if progress.islands:
+            if progress.bests:
                 line += f"; islands {self.islands(progress)}; {progress.migrations:,} migrations"
             self.notice(line)
 

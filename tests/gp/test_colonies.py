@@ -17,6 +17,7 @@ import pytest
 import gp
 from gp.engine import transport
 from gp.engine.migration import migrate
+from gp.engine.populations import Travelling
 from gp.programs.protected import GP
 from gp.runs import cluster
 from gp.runs.host import Observer
@@ -89,10 +90,10 @@ def test_a_copy_keeps_sharing_cycles_and_depth():
 
 
 def test_topologies():
-    offers = [[{"scores": [[loss + k]]} for k in (0, 0.5)] for loss in (3, 1, 2)]
+    offers = [Travelling(None, None, [loss, loss + 0.5]) for loss in (3, 1, 2)]
 
     def sources(topology):
-        return [[source for source, _ in group] for group in migrate(offers, topology, 1, 10)]
+        return [arrival.sources for arrival in migrate(offers, topology, 1, 10)]
 
     assert sources("ring") == [[2, 2], [0, 0], [1, 1]]
     assert sources("full") == [[1, 1], [2, 2], [1, 1]]

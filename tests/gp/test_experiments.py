@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 
 import gp
-from gp.programs import graph
+from gp.programs import pool
 from sexpr import SchemeError, Symbol
 from tests.helpers import POINTS, failure, printed, scheme
 
@@ -194,7 +194,7 @@ def test_ctrl_c_returns_the_best_so_far():
 
 
 def test_memory_levels_off(monkeypatch):
-    monkeypatch.setattr(graph, "FEWEST_CELLS_TO_CLEAR", 3000)
+    monkeypatch.setattr(pool, "FEWEST_TO_COMPACT", 1000)
     peaks = []
     for generations in (100, 500):
         prepared = scheme(

@@ -1,5 +1,4 @@
 import pickle
-from random import Random
 
 import numpy as np
 import pandas as pd
@@ -14,13 +13,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from gp import SymbolicClassifier, SymbolicRegressor
-from gp.breeding.initialisation import Nursery
 from gp.formulas.encoding import Input
 from gp.formulas.least_squares import Projection
 from gp.formulas.models import Model
 from gp.formulas.simplify import Builder, simplify
 from sexpr import Symbol
-from tests.helpers import scheme
+from tests.helpers import operators, scheme
 
 SCHEME = scheme()
 QUICK = {"generations": 4, "population": 160, "n_jobs": 1, "random_state": 1}
@@ -162,7 +160,7 @@ def test_simplifying_respects_the_protected_operators(seed):
         "(experiment (terminals x y 0.0 1.0 -2.0) (functions (+ _ _) (- _ _) (* _ _) (% _ _) (square _) (abs _))"
         " (fitness tree-size))"
     )
-    program = Nursery(arithmetic.primitives, Random(seed)).program(2, 3, 15)
+    program = operators(arithmetic, seed, 15).program(2, 3)
     simpler = simplify(program, Builder(arithmetic.primitives))
     assert simpler.size <= program.size
     exact = np.array([[x, y] for x in (0.0, -1.0, 0.5, 2.0) for y in (0.0, -2.0, 1.0, 4.0)]).T

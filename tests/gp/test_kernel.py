@@ -9,8 +9,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gp.breeding.initialisation import Nursery
-from gp.breeding.variation import Variation
 from gp.engine.scoring import score
 from gp.evaluation.algebras import Calculator
 from gp.evaluation.arrays import ARRAYS
@@ -18,11 +16,12 @@ from gp.evaluation.lowering import Routines
 from gp.evaluation.vectorised import Vectorised, padded
 from gp.fitness.constants import Tuner
 from gp.fitness.rows import Data
+from gp.fitness.scores import Scores
 from gp.formulas.intervals import INTERVALS
-from gp.programs.graph import Graph
+from gp.programs.types import NUMBER
 from sexpr import Symbol, read
 from sexpr.runtime.calls import invoke
-from tests.helpers import POINTS, printed, scheme
+from tests.helpers import POINTS, operators, pooled, printed, scheme
 
 SCHEME = scheme("""
 (define (koza-divide a b) (if (zero? b) 1.0 (/ a b)))
@@ -44,7 +43,7 @@ def prepared(functions):
         f"(experiment (terminals x y 0.0 random-real) (functions {functions}) (fitness tree-size))"
     )
     return experiment, SCHEME.do(
-        lambda: Routines(experiment.primitives, experiment.callables, "number")
+        lambda: Routines(experiment.primitives, experiment.callables, NUMBER)
     )
 
 
@@ -56,22 +55,23 @@ def by_scheme(experiment, program, inputs):
     return SCHEME.do(values)
 
 
-ARITHMETIC, COOKBOOK = prepared(EXACT)
-ELEMENTARY, ELEMENTARY_BOOK = prepared(" ".join(f"({name} _)" for name in ROUNDED))
+ARITHMETIC, ROUTINES = prepared(EXACT)
+ELEMENTARY, ELEMENTARY_ROUTINES = prepared(" ".join(f"({name} _)" for name in ROUNDED))
 
 
 @given(st.integers(), st.lists(st.floats(), max_size=3))
 def test_the_kernel_and_numpy_give_what_scheme_gives(seed, numbers):
     random = Random(seed)
-    variation = Variation(ARITHMETIC.primitives, random, 40, 8)
-    programs = [variation.nursery.program(0, 3, 30) for _ in range(4)]
-    programs += [variation.crossover(*random.sample(programs, 2)) for _ in range(4)]
+    make = operators(ARITHMETIC, seed, 40)
+    programs = [make.program(0, 3) for _ in range(4)]
+    programs += [make.vary("crossover", *random.sample(programs, 2)) for _ in range(4)]
     inputs = np.array(list(itertools.product(random.sample(SPECIAL, 5) + numbers, repeat=2))).T
-    graph, calculator = Graph(), Calculator(COOKBOOK, ARRAYS, {X: inputs[0], Y: inputs[1]})
+    rows = pooled(ARITHMETIC.primitives, programs)
+    calculator = Calculator(ROUTINES, ARRAYS, {X: inputs[0], Y: inputs[1]})
     with np.errstate(all="ignore"):
         native, shared = (
-            Vectorised(COOKBOOK, graph, inputs).values(programs),
-            calculator.shared_values(programs, graph),
+            Vectorised(ROUTINES, inputs).values(*rows),
+            calculator.shared_values(*rows),
         )
         for program, *others in zip(
             programs, native, shared, map(calculator.value, programs), strict=True
@@ -103,7 +103,7 @@ def test_elementary_functions_are_within_four_ulp_everywhere(name):
     ])  # fmt: skip
     inputs, program = np.array([x, x]), ELEMENTARY.primitives.parse(read(f"({name} x)"))
     [got], wanted = (
-        Vectorised(ELEMENTARY_BOOK, Graph(), inputs).values([program]),
+        Vectorised(ELEMENTARY_ROUTINES, inputs).values(*pooled(ELEMENTARY.primitives, [program])),
         by_scheme(ELEMENTARY, program, inputs),
     )
     finite = np.isfinite(wanted)
@@ -114,8 +114,10 @@ def test_elementary_functions_are_within_four_ulp_everywhere(name):
 def test_the_double_that_is_nearest_a_multiple_of_half_pi():
     """The C library itself may be several ulp out here."""
     inputs, program = np.full((2, 1), 6381956970095103 * 2.0**797), read("(cos x)")
-    kernel = Vectorised(ELEMENTARY_BOOK, Graph(), inputs)
-    [[cosine]] = kernel.values([ELEMENTARY.primitives.parse(program)])
+    kernel = Vectorised(ELEMENTARY_ROUTINES, inputs)
+    [[cosine]] = kernel.values(
+        *pooled(ELEMENTARY.primitives, [ELEMENTARY.primitives.parse(program)])
+    )
     assert cosine == pytest.approx(-4.687165924254628e-19, rel=5e-16, abs=0)
 
 
@@ -123,12 +125,17 @@ def test_the_double_that_is_nearest_a_multiple_of_half_pi():
 def test_the_kernels_errors_are_weighted_sums(rows, squared):
     x, y, targets, weights = np.random.default_rng(rows).uniform(0, 1, (4, rows))
     program = ARITHMETIC.primitives.parse(read("(% x y)"))
-    kernel = Vectorised(COOKBOOK, Graph(), np.array([x, y]))
-    [error] = kernel.errors([program], padded(targets), padded(weights, "constant"), squared)
+    kernel = Vectorised(ROUTINES, np.array([x, y]))
+    [error] = kernel.errors(
+        *pooled(ARITHMETIC.primitives, [program]),
+        padded(targets),
+        padded(weights, "constant"),
+        squared,
+    )
     assert error == pytest.approx(weights @ np.abs(x / y - targets) ** (1 + squared), rel=1e-12)
 
 
-SMOOTH, SMOOTH_BOOK = prepared(
+SMOOTH, SMOOTH_ROUTINES = prepared(
     "(+ _ _) (- _ _) (* _ _) (% _ _) (square _) (safe-sqrt _) (safe-log _) (exp _) (sin _) (cos _)"
     " (tanh _) (abs _) (max _ _) (atan _) (koza-divide _ _)"
 )
@@ -136,12 +143,14 @@ SMOOTH, SMOOTH_BOOK = prepared(
 
 @given(st.integers(0))
 def test_derivatives_match_differences_and_intervals_hold_the_values(seed):
-    program = Nursery(SMOOTH.primitives, Random(seed)).program(1, 3, 30)
+    program = operators(SMOOTH, seed).program(1, 3)
     inputs = np.random.default_rng(seed).uniform(0.5, 2, (2, 300))
-    tuner = Tuner(SMOOTH_BOOK, Data(inputs, inputs[0], np.ones(300)))
+    tuner = Tuner(SMOOTH_ROUTINES, Data(inputs, inputs[0], np.ones(300)))
     tape = tuner.tape([program])
     [values], slopes = tuner.evaluate(tape, tape.start)
-    low, high = Calculator(SMOOTH_BOOK, INTERVALS, {X: (0.5, 2.0), Y: (0.5, 2.0)}).value(program)
+    low, high = Calculator(SMOOTH_ROUTINES, INTERVALS, {X: (0.5, 2.0), Y: (0.5, 2.0)}).value(
+        program
+    )
     with np.errstate(all="ignore"):
         assert not (
             (values < low - 1e-9 * (1 + abs(low))) | (values > high + 1e-9 * (1 + abs(high)))
@@ -156,20 +165,23 @@ def test_derivatives_match_differences_and_intervals_hold_the_values(seed):
             ), program
 
 
-@given(st.integers(), st.sampled_from(["", "(adfs (f p q) (g p q r))"]))
-def test_bit_parallel_scores_are_those_of_each_case_in_turn(seed, adfs):
-    experiment = SCHEME.eval(f"""(experiment (terminals a b c #t) {adfs} (fitness (truth-table xor))
+@given(
+    st.integers(),
+    st.sampled_from(["", "(adfs (f p q) (g p q r))"]),
+    st.sampled_from(["a", "a b c", "a b c d e h i"]),
+    st.booleans(),
+)
+def test_bit_parallel_scores_are_those_of_each_case_in_turn(seed, adfs, names, compiled):
+    experiment = SCHEME.eval(f"""(experiment (terminals {names} #t) {adfs} (fitness (truth-table xor))
         (functions (and _ _) (or _ _) (not _) (if _ _ _) (nand _ _) (nor _ _) (xor _ _) (implies _ _) (eq? _ _)))""")
-    programs = [
-        Nursery(experiment.primitives, Random(seed + k)).program(0, 3, 60) for k in range(4)
-    ]
+    programs = [operators(experiment, seed + k, 60).program(0, 3) for k in range(4)]
 
     def compare():
-        scorer = experiment.fitness.scorer(experiment, Graph())
+        scorer = experiment.fitness.scorer(experiment)
         assert scorer.explain().path == "bits"
-        assert list(scorer.score(programs, 0)) == [
-            score(experiment, program) for program in programs
-        ]
+        scorer.run.compiled, scores = compiled, Scores(scorer.scale)
+        scorer.score(*pooled(experiment.primitives, programs), 0, scores)
+        assert list(scores) == [score(experiment, program) for program in programs]
 
     SCHEME.do(compare)
 

@@ -12,12 +12,11 @@ from hypothesis import strategies as st
 from gp.evaluation.simulation import simulator
 from gp.evaluation.simulation.operations import OPERATIONS
 from gp.fitness.base import random_state
-from gp.programs.graph import Graph
 from repl.commands.examples import example_sources
 from sexpr import SchemeError, Symbol, write
 from sexpr.values.errors import elements
 from tests.generated import programs
-from tests.helpers import printed, scheme
+from tests.helpers import pooled, printed, scheme
 
 
 @pytest.fixture(autouse=True)
@@ -40,14 +39,16 @@ def traces(text, count=None, state="state"):
             run=run, experiment=experiment, trace=trace, native=native, candidates=candidates
         ):
             nonlocal handed_over
-            scorer = experiment.fitness.scorer(experiment, Graph())
+            scorer = experiment.fitness.scorer(experiment)
             assert scorer.explain().path == "simulator", scorer.explain()
             for seed, program in enumerate(candidates):
                 try:
-                    results = list(scorer.simulator.run([program], 0, seed)) if native else []
+                    rows = pooled(experiment.primitives, [program])
+                    batches = scorer.simulator.run(*rows, 0, seed) if native else []
+                    results = [result for batch in batches for result in batch]
                     handed_over += native and not results
                     result = (
-                        scorer.judge.interpret(results[0])
+                        scorer.measure.interpret(results[0])
                         if results and results[0] is not None
                         else None
                     )

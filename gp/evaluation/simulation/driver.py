@@ -9,8 +9,10 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from gp.evaluation.elementary import bits_of
 from gp.evaluation.simulation import layout
 from gp.native.jit import compiled, inlined
+from gp.programs.nodes import FIXED, OBJECT, OP, OPERANDS, REAL, WHOLE, WIDTH
 from sexpr.values.randomness import FIRST_MIX, GAMMA, SECOND_MIX
 
 WORDS_SAVED_PER_PROGRAM = 4096
@@ -30,10 +32,23 @@ def _invoke(_: Any, address: Any, memory: Any) -> Any:
 
 
 @inlined
-def _lay_out(root: int, cells: Any, modes: Any, heap: Any, constants: Any, work: Any) -> None:
+def _write_constant(values: Any, at: Any, tag: int, value: float) -> None:
+    if tag == REAL:
+        values[at], values[at + 1] = layout.FLOAT, bits_of(value)
+    elif tag == WHOLE:
+        values[at], values[at + 1] = layout.INTEGER, np.int64(value)
+    else:
+        values[at], values[at + 1] = layout.TRUE if value else layout.FALSE, 0
+
+
+@inlined
+def _lay_out(
+    root: int, words: Any, reals: Any, modes: Any, heap: Any, constants: Any, work: Any
+) -> None:
     """Write a program's instructions in `work[0]`. The other rows are its values, and three stacks."""
     code, blocks, nodes, operands = work[0], work[2], work[3], work[4]
     start, slot = np.int64(code.ctypes.data), np.int64(work[1].ctypes.data)
+    base = slot
     blocks[0], blocks[1], waiting, end = root, len(code) - 1, 2, 0
     while waiting:
         waiting -= 2
@@ -41,34 +56,38 @@ def _lay_out(root: int, cells: Any, modes: Any, heap: Any, constants: Any, work:
         nodes[0], nodes[1], depth, known = blocks[waiting], 0, 0, 0
         while depth >= 0:
             row, done = nodes[depth], nodes[depth + 1]
-            mode, detail = modes[cells[row], 0], modes[cells[row], 1]
+            op, first = words[row * WIDTH + OP], row * WIDTH + OPERANDS
+            mode, detail = modes[op, 0], modes[op, 1]
             if mode == layout.EAGER and done < detail:
                 nodes[depth + 1], nodes[depth + 2], nodes[depth + 3] = (
                     done + 1,
-                    cells[row + 1 + done],
+                    words[first + done],
                     0,
                 )
                 depth += 2
                 continue
             depth -= 2
             if mode >= layout.VARIABLE:
-                place = (
-                    heap + 8 * detail
-                    if mode == layout.VARIABLE
-                    else constants + 16 * cells[row + 1]
-                )
+                tag = words[first]
+                if mode == layout.VARIABLE:
+                    place = heap + 8 * detail
+                elif tag in (FIXED, OBJECT):
+                    place = constants + 16 * (op if tag == FIXED else len(modes) + words[first + 1])
+                else:
+                    place, slot = slot, slot + 16
+                    _write_constant(work[1], (place - base) // 8, tag, reals[4 * row + 3])
                 if depth < 0:
                     code[end], code[end + 1], code[end + 2] = -1, 0, place
                     end += 3
             else:
                 place, slot = slot, slot + 16
-                code[end], code[end + 1] = cells[row], place if depth >= 0 else 0
+                code[end], code[end + 1] = op, place if depth >= 0 else 0
                 known -= detail if mode == layout.EAGER else 0
                 for k in range(detail):
                     if mode == layout.EAGER:
                         code[end + 2 + k] = operands[known + k]
                     else:
-                        blocks[waiting], blocks[waiting + 1] = cells[row + 1 + k], end + 2 + k
+                        blocks[waiting], blocks[waiting + 1] = words[first + k], end + 2 + k
                         waiting += 2
                 end += 2 + detail
             operands[known] = place
@@ -80,7 +99,8 @@ def drive(
     address: int,
     h: Any,
     saved: Any,
-    cells: Any,
+    words: Any,
+    reals: Any,
     constants: Any,
     modes: Any,
     roots: Any,
@@ -97,7 +117,7 @@ def drive(
     position, end, reason = start, len(roots), layout.FINISHED
     h[layout.POLLS], h[layout.SAVED], h[layout.STEPS] = 0, -(1 << 40), layout.STEPS_BETWEEN_POLLS
     work = np.empty((5, 4 * sizes.max() + 8), np.int64)
-    heap, pool = np.int64(h.ctypes.data), np.int64(constants.ctypes.data)
+    heap, listed = np.int64(h.ctypes.data), np.int64(constants.ctypes.data)
     while position < end:
         top = h[layout.TOP]
         if reason == layout.FINISHED:
@@ -113,7 +133,7 @@ def drive(
         z = (z ^ (z >> np.uint64(30))) * _FIRST
         z = (z ^ (z >> np.uint64(27))) * _SECOND
         h[layout.RANDOM] = z ^ (z >> np.uint64(31))
-        _lay_out(roots[position], cells, modes, heap, pool, work)
+        _lay_out(roots[position], words, reals, modes, heap, listed, work)
         h[layout.POSITION], h[layout.ROOT], h[layout.SIZE] = position, work[0, -1], sizes[position]
         h[layout.MARK], h[layout.STATUS] = top, layout.HAND_OVER
         h[layout.ESCAPED] = h[layout.INSIDE] = 0

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from types import FunctionType
 from typing import Any
 
-from gp.engine.experiments import Experiment
 from gp.evaluation.lowering import Unsupported
+from gp.evaluation.problem import Problem
 from gp.evaluation.simulation import layout
 from gp.evaluation.simulation.operations import (
     LEAST,
@@ -74,7 +74,7 @@ class _Local:
 
 
 class Module:
-    def __init__(self, experiment: Experiment, dynamic: set[Any]) -> None:
+    def __init__(self, experiment: Problem, dynamic: set[Any]) -> None:
         self.experiment = experiment
         self.dynamic = dynamic
         self.first_cell = layout.ARGUMENTS + 2 * len(experiment.primitives.variables)

@@ -7,12 +7,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from gp.engine.experiments import Experiment
 from gp.evaluation.lowering import Unsupported
+from gp.evaluation.problem import Problem
 from gp.evaluation.simulation import layout, linking
 from gp.evaluation.simulation.translation import translate
-from gp.programs.graph import Graph
-from gp.programs.program import Program
+from gp.native.portable import Buffer
+from gp.programs.nodes import SIZE
+from gp.programs.pool import LARGEST_WHOLE, Pool
 from sexpr.values.budget import Budget
 from sexpr.values.data import Value, Vector
 
@@ -27,18 +28,18 @@ _SPENT: Counter[str] = Counter()  # on the plain path in this process, by digest
 class Simulator:
     """Raises `Unsupported`. As the paths agree to the bit, the clock may choose between them."""
 
-    def __init__(self, fitness: Value, experiment: Experiment, graph: Graph) -> None:
+    def __init__(self, fitness: Value, experiment: Problem) -> None:
         self.experiment = experiment
-        self.graph = graph
         self.translation = translate(fitness, experiment)
         for primitive in experiment.primitives.all:
+            if any(type(end) is int and abs(end) > LARGEST_WHOLE for end in primitive.draw or ()):
+                raise Unsupported("its random integers may be huge")
             if any(cell is primitive.variable for cell in self.translation.cells):
                 raise Unsupported(f"the primitive {primitive.name} is assigned")
         self.primitives = len(experiment.primitives.all)
         self.digest = linking.digest_of(self.translation.source)
         self.wanted = self.digest in linking.LOADED
         self.heap: Heap | None = None
-        self.mark: object = None
         self.seconds, self.timed = 0.0, 0
 
     @property
@@ -62,22 +63,20 @@ class Simulator:
         cost = SECONDS_TO_LOAD if linking.is_cached(self.digest) else SECONDS_TO_COMPILE
         self.wanted = max(min(ahead, rule.seconds or math.inf), _SPENT[self.digest] / 2) > cost
 
-    def _constants(self, heap: Heap) -> Any:
+    def _constants(self, heap: Heap, pool: Pool) -> Any:
+        """A cell for each primitive, of use if it is a listed constant, and for the pool's objects."""
         import numpy as np
 
-        if self.mark is not self.graph.mark:
-            self.mark, self.constants = self.graph.mark, np.zeros((0, 2), np.int64)
-        if fresh := self.graph.constants[len(self.constants) :]:
+        values = [p.name if p.kind == "constant" else None for p in pool.primitives.all]
+        cells = []
+        for value in (*values, *pool.objects):
+            tag, bits = heap.encode(0 if value is None else value)
             # A vector would need its place in the heap; as BIG, it stops whatever looks at it.
-            cells = [
-                (layout.BIG, heap.encode(x)[1]) if type(x) is Vector else heap.encode(x)
-                for x in fresh
-            ]
-            self.constants = np.vstack([self.constants, np.array(cells, np.int64)])
-        return self.constants
+            cells.append((layout.BIG if type(value) is Vector else tag, bits))
+        return np.array(cells, np.int64)
 
-    def run(self, programs: list[Program], start: int, seed: int) -> Iterator[Value]:
-        """The procedure's results from `start`, until one must be had from the plain path.
+    def run(self, pool: Pool, rows: Buffer, start: int, seed: int) -> Iterator[list[Value]]:
+        """The procedure's results from `start`, in batches, until one must be had from the plain path.
 
         None stands for a program whose value wasn't finite.
         """
@@ -90,31 +89,32 @@ class Simulator:
         if self.heap is None:
             self.heap, self.saved = Heap(self.translation), np.zeros(0, np.int64)
         heap = self.heap
-        roots = np.array(self.graph.add_all(programs), np.int64)
-        sizes = np.array([program.size for program in programs], np.int64)
+        roots = np.frombuffer(rows, np.int32)
+        sizes = np.frombuffer(pool.field(rows, SIZE)[0], np.int32)
         modes = np.array(self.translation.modes, np.int64)
-        results = np.empty((len(programs), 2), np.int64)
+        results = np.empty((len(rows), 2), np.int64)
 
         def program_at(tag: int, position: int) -> Value:
-            program = programs[position]
+            program = pool.program(rows[position])
             return (
                 program.datum
                 if tag == layout.TREE
                 else self.experiment.callables.procedure(program)
             )
 
-        while start < len(programs):
+        while start < len(rows):
             heap.load()
             if len(self.saved) != len(heap.words):
                 self.saved = np.zeros(len(heap.words), np.int64)
-            graph, words = (self.graph.packed(), self._constants(heap), modes), heap.words
+            nodes, words = pool.nodes, heap.words
+            programs = nodes.words, nodes.reals, self._constants(heap, pool), modes
             words[layout.FUEL] = min(self.experiment.parameters.fuel, Budget().cells)
             self.saved[0] = heap.base
             end = drive(
-                address, words, self.saved, *graph, roots, sizes, start, np.uint64(seed), results
+                address, words, self.saved, *programs, roots, sizes, start, np.uint64(seed), results
             )
             status = words[layout.STATUS]
-            yield from heap.store(results[start:end].tolist(), program_at)
+            yield heap.store(results[start:end].tolist(), program_at)
             if status == layout.INTERRUPTED:
                 raise KeyboardInterrupt
             if status == layout.HAND_OVER:

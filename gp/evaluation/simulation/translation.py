@@ -9,8 +9,8 @@ from __future__ import annotations
 from types import FunctionType
 from typing import Any, NamedTuple
 
-from gp.engine.experiments import Experiment
 from gp.evaluation.lowering import Unsupported, is_lazy, lazy_form
+from gp.evaluation.problem import Problem
 from gp.evaluation.simulation import layout
 from gp.evaluation.simulation.operations import PRELUDE, VOID, function, literal, needed_by
 from gp.evaluation.simulation.procedures import Function, Module, Reassigned
@@ -32,7 +32,7 @@ class Translation(NamedTuple):
     modes: list[tuple[int, int]]  # each primitive's, with its arity or a variable's place in memory
 
 
-def _mode(primitive: Primitive, experiment: Experiment) -> tuple[int, int]:
+def _mode(primitive: Primitive, experiment: Problem) -> tuple[int, int]:
     if primitive.kind == "variable":
         return layout.VARIABLE, layout.ARGUMENTS + 2 * experiment.primitives.variables.index(
             primitive.name
@@ -175,7 +175,7 @@ def _entry(module: Module, fitness: Value) -> str:
     )
 
 
-def translate(fitness: Value, experiment: Experiment) -> Translation:
+def translate(fitness: Value, experiment: Problem) -> Translation:
     """Raises `Unsupported`, with the place of the expression that is outside the subset."""
     if experiment.primitives.adfs:
         raise Unsupported("it has ADFs")

@@ -16,14 +16,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from gp.engine.evolution import Row
 from gp.engine.packing import pack_value, unpack_value
 from gp.engine.stagnation import Stagnation
+from gp.engine.strategy import Row
 from gp.files import write_atomically
 from gp.fitness.failures import Cause
-from gp.programs.primitives import PrimitiveSet
 from gp.runs.checkpoints import format1
-from gp.runs.epochs import Colony
+from gp.runs.epochs import Island
 from gp.runs.state import State
 from sexpr.values.errors import SchemeError
 from sexpr.values.randomness import RandomSource
@@ -124,7 +123,9 @@ class Checkpoint:
         saved: dict[str, Any] | None = self.content["slots"].get(str(number))
         return saved
 
-    def unpacked(self, slot: int, saved: dict[str, Any], notice: Callable[[str], None]) -> State:
+    def unpacked(
+        self, slot: int, saved: dict[str, Any], islands: list[Island], notice: Callable[[str], None]
+    ) -> State:
         recent = [_unpack_row(cells) for cells in saved["history"]]
         first = recent[0].generation if recent else 0
         rows: dict[int, Row] = {}
@@ -143,7 +144,7 @@ class Checkpoint:
         totals = saved["totals"]
         return State(
             saved["seed"],
-            [Colony(*colony) for colony in saved["islands"]],
+            islands,
             [rows[generation] for generation in sorted(rows)] + recent,
             **{name: totals[name] for name in _COUNTS},
             stagnation=Stagnation(*map(unpack_value, totals["stagnation"])),
@@ -153,8 +154,8 @@ class Checkpoint:
     def _tag(self, slot: int, seed: int) -> str:
         return f"{self.random:x}/{slot}/{seed}"
 
-    def packed(self, slot: int, state: State, primitives: PrimitiveSet) -> dict[str, Any]:
-        """A run's state as a slot holds it. Rows that can't go to the history file stay in it."""
+    def packed(self, slot: int, state: State) -> dict[str, Any]:
+        """A run's history and totals, as a slot holds them. Rows that can't go to the history file stay in it."""
         done = self.spilled.get(slot, 0)
         rows = [row for row in state.history if done <= row.generation <= state.generation]
         if leaving := rows[:-RECENT_ROWS]:
@@ -169,7 +170,6 @@ class Checkpoint:
             "failures": state.failures,
         }
         return {
-            "islands": [colony.packed(primitives) for colony in state.colonies],
             "history": [_pack_row(row) for row in rows],
             "totals": totals,
         }

@@ -19,6 +19,10 @@ def migrated(slot: dict[str, Any]) -> dict[str, Any]:
         losses = [loss_of(island[3]) for island in slot["islands"]]
         totals, best = dict(slot["totals"]), pack_value(min(losses))
         stagnation = [totals.pop("improved"), best, losses.index(min(losses)), best, 0.0]
+        slot["islands"] = [
+            {"population": population, "champion": champion, "memory": memory}
+            for _, _, population, champion, _, memory in slot["islands"]
+        ]
         slot["totals"] = totals | {"stagnation": stagnation, "failures": {}}
     return slot
 

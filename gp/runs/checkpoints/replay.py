@@ -12,9 +12,10 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
-from gp.breeding.selection import as_float, median
 from gp.engine.packing import pack, unpack
-from gp.fitness.base import FAILED, Score, random_state
+from gp.engine.strategy import Member
+from gp.fitness.base import random_state
+from gp.fitness.scores import FAILED, Score, as_float, median
 from gp.programs.program import Primitive, Program, nodes
 from gp.runs.variables.containers import GENERATOR, reseed
 from gp.runs.variables.patches import Misfit, apply_patch, make_patch, variables_in
@@ -29,7 +30,6 @@ MOST_WITNESSES = 16
 SECONDS_FOR_WITNESSES = 0.05  # there is at least one, however long it takes
 SECONDS_FOR_MEMBERS = 2.0
 
-Member: TypeAlias = tuple[Program, Score]
 Evidence: TypeAlias = dict[str, Any]
 
 
@@ -53,16 +53,15 @@ def agree(then: Score, now: Score, slack: float) -> bool:
     )
 
 
-def telling_first(members: Sequence[Member]) -> list[Member]:
+def telling(members: Sequence[Member]) -> list[Member]:
     """The best, then small programs that between them use every primitive, then a spread of all."""
-    valid = [member for member in members if member[1] is not FAILED]
+    valid = [member for member in members[:: len(members) // 200 + 1] if member[1] is not FAILED]
     first, used = valid[:1], set[Primitive]()
-    for member in sorted(valid[:: len(valid) // 200 + 1], key=lambda member: member[0].size):
+    for member in sorted(valid, key=lambda member: member[0].size):
         if fresh := {node.op for node in nodes(member[0])} - used:
             used |= fresh
             first.append(member)
-    spread = valid[:: len(valid) // MOST_WITNESSES + 1]
-    return list({id(member): member for member in (*first, *spread, *members)}.values())
+    return list(dict([*first, *valid[:: len(valid) // MOST_WITNESSES + 1]]).items())
 
 
 def _within(seconds: float, members: Iterable[Member]) -> Iterator[Member]:
@@ -87,7 +86,7 @@ def gather_evidence(watch: Watch, now: Snapshot, members: Sequence[Member]) -> E
     experiment = watch.experiment
     if watch.scorer.repeatable and not experiment.fitness.relative and not watch.changed(now):
         return {"steady": True}
-    watch.examine(now, [program for program, _ in members], [score for _, score in members])
+    watch.examine(now, members)
 
     def plain(names: set[str]) -> set[str]:
         return {name for name in names if make_patch(watch.start, now, {name}, experiment)["plain"]}
@@ -101,7 +100,7 @@ def gather_evidence(watch: Watch, now: Snapshot, members: Sequence[Member]) -> E
     evidence = {"kept": kept, "scratch": make_patch(watch.start, now, scratch, experiment)}
     try:
         with watch.aside(now):
-            return evidence | _witnesses(watch, now, telling_first(members)[:MOST_WITNESSES])
+            return evidence | _witnesses(watch, now, telling(members)[:MOST_WITNESSES])
     except SchemeError:  # the run will meet this error itself, if it matters
         return evidence
 
@@ -138,7 +137,7 @@ def _holds(watch: Watch, program: Program, score: Score, plain: Score, slack: fl
     """A member's score may be the kernel's, or have come with linear scaling."""
     scorer = watch.scorer
     return agree(score, plain, slack) or (
-        not scorer.exact and agree(score, next(iter(scorer.score([program], 0))), slack)
+        not scorer.exact and agree(score, scorer.score_one(program, 0), slack)
     )
 
 
@@ -183,7 +182,7 @@ def _renamed(watch: Watch, evidence: Evidence) -> dict[str, str | None]:
         return renamed
     programs, scores = unpack(evidence["witnesses"], watch.experiment.primitives)
     _scores(watch, watch.start, programs * 2)
-    watch.examine(watch.start.again(), programs, scores)
+    watch.examine(watch.start.again(), list(zip(programs, scores, strict=True)))
     new = [name for name in watch.start.variables if name in watch.accumulating - set(saved)]
     if len(new) in (0, len(gone)):
         renamed.update(itertools.zip_longest(gone, new))
@@ -244,9 +243,9 @@ def _resume_unwitnessed(watch: Watch, members: Iterable[Member]) -> str | None:
 
     with watch.aside(watch.start):
         mismatch, drew = _check_members(watch, noted())
-        programs, scores = zip(*tried, strict=True)
+        programs = [program for program, _ in tried]
         _scores(watch, watch.start, programs[:MOST_WITNESSES] * 2)
-        watch.examine(watch.start.again(), programs, scores)
+        watch.examine(watch.start.again(), tried)
     if watch.accumulating:
         return f"it has format 1, without what fitness accumulated in {listed(watch.accumulating)}"
     if mismatch is not None:

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from gp.engine.packing import loss_of
+from gp.engine.strategy import Member
 from gp.programs.primitives import UnknownPrimitive
 from gp.runs.checkpoints import facts, format1, replay
 from gp.runs.checkpoints.files import Checkpoint
-from gp.runs.checkpoints.replay import Evidence, Member, Mismatch, telling_first
-from gp.runs.epochs import Colony, Job, colony_of
+from gp.runs.checkpoints.replay import Evidence, Mismatch, telling
+from gp.runs.epochs import Island, Job
 from gp.runs.state import State
 from gp.runs.variables.snapshots import Snapshot
 from gp.runs.variables.watch import Watch, listed
+from sexpr.values.randomness import derive_seed
 
 SECONDS_BETWEEN_SAVES = 2.0
 SAVING_SHARE = 0.02  # of the run's time, at most
@@ -55,9 +59,16 @@ class Slot:
     def resume(self, saved: dict[str, Any], members: Iterable[Member]) -> str | None:
         """Check the scores and set the variables. If the scores can't be checked, says why."""
         try:
-            return replay.resume(self.watch, saved["evidence"], members)
+            with self.reading():
+                return replay.resume(self.watch, saved["evidence"], members)
         except Mismatch as mismatch:
             raise self._refusal(str(mismatch)) from None
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """While the slot's programs are made of this experiment's primitives."""
+        try:
+            yield
         except UnknownPrimitive as unknown:
             reason = f"it is of another experiment, with other primitives: only it has {unknown}"
             raise self._refusal(reason) from None
@@ -78,6 +89,10 @@ class Slot:
         self.checkpoint.save(self.number, whole, self.notice)
 
 
+def _best_loss(island: Island) -> Any:
+    return loss_of(island.champion) if island.champion else math.inf
+
+
 class Saver:
     """Keeps a run's checkpoint: the last state that no epoch was cut short in, and its variables."""
 
@@ -89,27 +104,34 @@ class Saver:
         self.next_note = 0.0
         self.next_save = time.perf_counter() + SECONDS_BETWEEN_SAVES
 
-    def _members(self, colonies: list[Colony]) -> Iterator[Member]:
-        for colony in sorted(colonies, key=lambda colony: loss_of(colony.champion or {})):
-            island = colony.island(self.job.experiment.primitives)
-            if island.champion:
-                yield island.champion.program, island.champion.score
-            yield from telling_first(list(zip(island.programs, island.scores, strict=True)))
+    def _members(self, islands: list[Island]) -> Iterator[Member]:
+        strategy = self.job.strategy
+        for island in sorted(islands, key=_best_loss):
+            if champion := strategy.best(island.state):
+                yield champion.program, champion.score
+            yield from telling(strategy.members(island.state))
+        for island in islands:
+            yield from strategy.members(island.state)
 
     def resumed(self, seed: int | None) -> State | None:
-        slot, engine = self.slot, self.job.engine
+        slot, job = self.slot, self.job
         if (saved := slot.saved(seed)) is None:
             return None
-        state = slot.checkpoint.unpacked(slot.number, saved, slot.notice)
-        doubt = slot.resume(saved, self._members(state.colonies))
-        slot.notice(f"resuming {slot.checkpoint.path} after generation {state.generation}")
-        if doubt is None:
-            return state
-        slot.notice(f"{doubt}, so its programs are scored afresh")
-        engine.seed, experiment = state.seed, self.job.experiment
-        with self.job.watch.aside(self.job.watch.start.again()):
-            islands = [engine.rescored(c.island(experiment.primitives)) for c in state.colonies]
-        return dataclasses.replace(state, colonies=[colony_of(i, experiment) for i in islands])
+        generation = saved["totals"]["generation"]
+        with slot.reading():
+            states = [job.strategy.restore(*island) for island in enumerate(saved["islands"])]
+        islands = [job.island(number, generation, state) for number, state in enumerate(states)]
+        doubt = slot.resume(saved, self._members(islands))
+        slot.notice(f"resuming {slot.checkpoint.path} after generation {generation}")
+        if doubt is not None:
+            slot.notice(f"{doubt}, so its programs are scored afresh")
+            with job.watch.aside(job.watch.start.again()):
+                for number, state in enumerate(states):
+                    fresh = job.strategy.rescored(
+                        state, generation, derive_seed(saved["seed"], number)
+                    )
+                    islands[number] = job.island(number, generation, fresh)
+        return slot.checkpoint.unpacked(slot.number, saved, islands, slot.notice)
 
     def note(self, state: State, last: bool) -> None:
         """After a whole epoch. Copying the variables takes time, so some epochs may be passed over."""
@@ -123,11 +145,11 @@ class Saver:
     def save(self, seconds: float) -> None:
         if self.unsaved is None:
             return
-        slot, primitives, start = self.slot, self.job.experiment.primitives, time.perf_counter()
+        slot, strategy, start = self.slot, self.job.strategy, time.perf_counter()
         state = dataclasses.replace(self.unsaved, seconds=seconds)
-        best = min(state.colonies, key=lambda colony: loss_of(colony.champion or {}))
-        island = best.island(primitives)
-        slot.witness(self.variables, list(zip(island.programs, island.scores, strict=True)))
-        slot.save(state.seed, slot.checkpoint.packed(slot.number, state, primitives))
+        best = min(state.islands, key=_best_loss).opened(strategy)
+        slot.witness(self.variables, strategy.members(best))
+        islands = [strategy.save(island.opened(strategy)) for island in state.islands]
+        slot.save(state.seed, {"islands": islands, **slot.checkpoint.packed(slot.number, state)})
         self.unsaved, now = None, time.perf_counter()
         self.next_save = now + max(SECONDS_BETWEEN_SAVES, (now - start) / SAVING_SHARE)

@@ -13,9 +13,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from gp.engine.experiments import Experiment
+from gp.engine.strategy import Member
 from gp.evaluation.randomness import global_states, seeded_globals
-from gp.fitness.base import FAILED, Score, Scorer
-from gp.programs.graph import Graph
+from gp.fitness.base import Scorer
+from gp.fitness.scores import FAILED, Score
 from gp.programs.program import Program
 from gp.runs.variables.patches import make_patch
 from gp.runs.variables.snapshots import Snapshot
@@ -68,7 +69,7 @@ class Watch:
 
     @cached_property
     def scorer(self) -> Scorer:
-        return self.experiment.fitness.scorer(self.experiment, Graph())
+        return self.experiment.fitness.scorer(self.experiment)
 
     def matters(self, variable: str) -> bool:
         return variable.partition(" #")[0] not in self.experiment.parameters.disposable
@@ -116,20 +117,22 @@ class Watch:
         """A program's score as printed. Only while `aside`."""
         scorer = self.scorer
         if scorer.repeatable and scorer.exact and not self.experiment.fitness.relative:
-            return Replayed(next(iter(scorer.score([program], seed))), False)
+            return Replayed(scorer.score_one(program, seed), False)
         with seeded_globals(seed):
             scorer.random.state, before = seed, global_states()
             score = scorer.plain(program, seed)
             return Replayed(score, scorer.random.state != seed or global_states() != before)
 
-    def examine(self, now: Snapshot, programs: Sequence[Program], scores: Sequence[Score]) -> None:
+    def examine(self, now: Snapshot, members: Sequence[Member]) -> None:
         """Add to `accumulating`, trying the best and the worst of a population."""
         suspects = self.changed(now) - self.accumulating
         if stuck := self.changed(now, restorable=False):  # which a trial would leave its mark on
             self.accumulating |= stuck
             return
-        valid = [p for p, score in zip(programs, scores, strict=True) if score is not FAILED]
-        if not suspects or not valid:
+        if not suspects:
+            return
+        spread = [*members[:: len(members) // 50 + 1], *members[-1:]]
+        if not (valid := [program for program, score in spread if score is not FAILED]):
             return
         with self.aside(now):
             for program in dict.fromkeys([valid[-1], valid[0]]):
