@@ -19,6 +19,8 @@ from sexpr.syntax.core import Constant, Core, Lambda, Variable
 from sexpr.syntax.registry import BUILTINS
 from sexpr.values.data import FALSE, VOID, Value
 
+_SIMPLE = (Constant, core.Reference, core.GlobalReference)
+
 
 def generate(node: Lambda, metered: bool, template_of: Callable[[Lambda], Any]) -> Module:
     return _Generator(node, metered, template_of).module()
@@ -110,8 +112,7 @@ class _Generator(Emitter):
         return name
 
     def operands(self, nodes: list[Core], literal: bool = True) -> list[str]:
-        simple = Constant | core.Reference | core.GlobalReference
-        last = max([i for i, node in enumerate(nodes) if not isinstance(node, simple)], default=0)
+        last = max([i for i, node in enumerate(nodes) if not isinstance(node, _SIMPLE)], default=0)
         return [self.operand(node, literal, i < last) for i, node in enumerate(nodes)]
 
     def emit(self, node: Core, target: Target) -> None:

@@ -96,18 +96,25 @@ class Emitter:
         self.indent += 1
 
     def name(self, variable: Variable) -> str:
-        return self.names.setdefault(variable, f"v{len(self.names)}")
+        if variable not in self.names:
+            self.names[variable] = f"v{len(self.names)}"
+        return self.names[variable]
 
     def constant(self, value: object) -> str:
-        name = self.constants.setdefault(id(value), f"k{len(self.constants)}")
-        self.namespace[name] = value
+        name = self.constants.get(id(value))
+        if name is None:
+            name = self.constants[id(value)] = f"k{len(self.constants)}"
+            self.namespace[name] = value
         return name
 
     def location(self, node: Mention) -> str:
         """The expression for a top-level variable's value."""
         variable = follow(node)
-        name = self.locations.setdefault((node.link, variable), f"g{len(self.locations)}")
-        self.namespace[name] = variable
+        key = (variable, node.link.environment, node.link.symbol) if node.link else variable
+        name = self.locations.get(key)
+        if name is None:
+            name = self.locations[key] = f"g{len(self.locations)}"
+            self.namespace[name] = variable
         self.namespace["MENTIONS"].append((name, node))
         return f"{name}.value"
 
@@ -169,7 +176,8 @@ class Emitter:
         self, node: core.Call, procedure: Value, inline: Inline, operands: list[str]
     ) -> tuple[str, Site]:
         """One Python expression, or for an effect a statement, that includes the slow way."""
-        slow = f"{self.constant(procedure)}({', '.join(operands)})"
+        operator = self.constant(procedure)
+        slow = f"{operator}({', '.join(operands)})"
         guards = [inline.guard.format(*operands)] if inline.guard else []
         if self.metered and inline.numeric:
             slow = f"{self.constant(twin(procedure))}(meter, {', '.join(operands)})"
@@ -177,9 +185,7 @@ class Emitter:
                 f"(type({x}) is float or type({x}) is int and {-SMALL} < {x} < {SMALL})"
                 for x in operands
             ]
-        site = self.site(
-            node.place, operator=self.constant(procedure), operands=tuple(operands), inlined=True
-        )
+        site = Site(node.place, self.node.name, operator, tuple(operands), inlined=True)
         code, guard = inline.code.format(*operands), " and ".join(guards)
         if inline.kind == "effect":
             self.line(f"if {guard}: {code}", site)

@@ -85,6 +85,8 @@ class _Builder:
             return _call_global(binding, nodes, tail)
         if self.metered:
             return _call_charged(procedure, nodes)
+        if len(nodes) == 2:
+            return _call_usual_on_two(binding, procedure, nodes[0], nodes[1], tail)
         return _call_usual(binding, procedure, nodes, tail)
 
     def special(self, name: Symbol, binding: Syntax, operands: list[Value], tail: bool) -> Node:
@@ -139,8 +141,6 @@ def _constant(value: Value) -> Node:
 
 def _call_usual(variable: Global, usual: Value, operands: list[Node], tail: bool) -> Node:
     """Quick for as long as `variable` holds the built-in `usual`."""
-    if len(operands) == 2:
-        return _call_usual_on_two(variable, usual, operands[0], operands[1], tail)
 
     def general(meter: Any, frame: Any) -> Value:
         arguments = [operand(meter, frame) for operand in operands]

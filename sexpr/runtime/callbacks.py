@@ -23,13 +23,14 @@ def call_python(function: Callable[..., Any], *arguments: Any) -> Any:
     """`function(*arguments)`, for Python values, under the recursion limit that Python had."""
     recursion = THREAD.recursion
     left, withheld = recursion.left, recursion.withheld
-    spare = left.value - recursion.allowance
+    calls_left = left.value
+    spare = calls_left - recursion.allowance
     if spare < 0:
         spare = 0
     try:
         try:
             recursion.withheld = withheld + spare
-            left.value -= spare
+            left.value = calls_left - spare
             return function(*arguments)
         finally:
             left.value += spare

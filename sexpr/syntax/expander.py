@@ -14,6 +14,7 @@ from sexpr.syntax.reader import place_of, place_of_car
 from sexpr.syntax.registry import SYSTEM
 from sexpr.syntax.scopes import (
     Alias,
+    Binding,
     Hole,
     HoleInspected,
     Identifier,
@@ -185,7 +186,7 @@ class Expander:
 
     def expand(self, datum: Value, scope: AnyScope, place: Place | None) -> Core:
         if is_identifier(datum):
-            return self._variable(datum, scope, place)
+            return self._variable(datum, resolve(datum, scope), scope, place)
         if isinstance(datum, Pair):
             place = place_of(datum) or place
             self.descend(place)
@@ -205,8 +206,9 @@ class Expander:
             self.charge(sum(1 for _ in reachable([datum])))
         return Constant(strip(datum, quoting=True))
 
-    def _variable(self, name: Identifier, scope: AnyScope, place: Place | None) -> Core:
-        binding = resolve(name, scope)
+    def _variable(
+        self, name: Identifier, binding: Binding, scope: AnyScope, place: Place | None
+    ) -> Core:
         if isinstance(binding, Variable):
             return reference(binding, place)
         if isinstance(binding, Syntax):
@@ -234,8 +236,13 @@ class Expander:
         if tail is not NIL:
             raise SchemeError("", "a call must be a list:", strip(form), kind="syntax", place=place)
         self.charge(len(parts), 48)
-        operator, *operands = [
-            self.expand(pair.car, scope, place_of_car(pair) or place) for pair in pairs(form)
+        operator_place = place_of_car(form) or place
+        if keyword is None:
+            operator = self.expand(form.car, scope, operator_place)
+        else:
+            operator = self._variable(form.car, keyword, scope, operator_place)
+        operands = [
+            self.expand(pair.car, scope, place_of_car(pair) or place) for pair in pairs(form.cdr)
         ]
         return call(operator, operands, place or written_at(form.car))
 

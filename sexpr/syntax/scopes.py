@@ -59,6 +59,8 @@ def strip(datum: Value, quoting: bool = False) -> Value:
     """`datum` with symbols for its aliases: itself if it has none, otherwise a copy."""
     if type(datum) is Alias:
         return datum.symbol
+    if not isinstance(datum, (Pair, Vector, Hole)):
+        return datum
     parts = list(reachable([datum]))
     kinds = set(map(type, parts))
     if quoting and Hole in kinds:

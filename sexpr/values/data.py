@@ -216,7 +216,7 @@ def reachable(roots: Iterable[Value]) -> Iterator[Value]:
     stack = list(roots)
     while stack:
         value = stack.pop()
-        if isinstance(value, Pair | Vector):
+        if isinstance(value, (Pair, Vector)):
             if id(value) in seen:
                 continue
             seen.add(id(value))

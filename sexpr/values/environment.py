@@ -55,7 +55,7 @@ class Syntax:
     __slots__ = ()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, eq=False)
 class Link:
     """A name in an environment, such as an import that hasn't been looked up yet."""
 
