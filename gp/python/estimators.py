@@ -6,6 +6,7 @@ import copy
 import dataclasses
 import hashlib
 import os
+from collections.abc import Set
 from contextlib import closing
 from numbers import Integral, Real
 from pathlib import Path
@@ -30,6 +31,7 @@ from gp.programs.program import Primitive
 from gp.python.api import make_host
 from gp.runs.host import Host
 from gp.scheme import Interpreter
+from gp.tables.columns import column_of_values
 from sexpr.syntax.reader import read, read_program
 from sexpr.values.data import Value
 from sexpr.values.errors import SchemeError
@@ -38,6 +40,26 @@ from sexpr.values.printer import write
 
 DEFAULT_GENERATIONS = 40
 SEEDS = 2**31 - 1
+
+
+def _in_days(data: Any) -> tuple[Any, set[int]]:
+    """`data` with dates and durations as days, and the positions of its columns of dates.
+
+    scikit-learn would count them in whatever unit they happen to be stored in.
+    """
+    if hasattr(data, "iloc") and data.ndim == 2:
+        kinds = [dtype.kind for dtype in data.dtypes]
+        timed = [position for position, kind in enumerate(kinds) if kind in "mM"]
+        if timed:
+            data = data.copy()
+        for position in timed:
+            data.isetitem(position, column_of_values(data.iloc[:, position]).values)
+        return data, {position for position in timed if kinds[position] == "M"}
+    kind = getattr(getattr(data, "dtype", None), "kind", None)
+    if kind not in ("m", "M"):
+        return data, set()
+    days = column_of_values(np.ravel(data)).values.reshape(data.shape)
+    return days, set(range(days.shape[-1])) if kind == "M" else set()
 
 
 class _Symbolic(BaseEstimator):  # type: ignore[misc]
@@ -65,6 +87,7 @@ class _Symbolic(BaseEstimator):  # type: ignore[misc]
         "random_state": [Integral, np.random.RandomState, None],
     }
     _is_clone = False
+    _dates: Set[int] = frozenset()  # the positions of the columns that training saw dates in
 
     def __init__(
         self,
@@ -186,12 +209,18 @@ class _Symbolic(BaseEstimator):  # type: ignore[misc]
             host.seed = host.checkpoint.seed(drawn) if host.checkpoint else drawn
         return host
 
+    def _column_names(self) -> list[str]:
+        numbered = [f"x{k}" for k in range(self.n_features_in_)]
+        return [str(column) for column in getattr(self, "feature_names_in_", numbered)]
+
     def _search(self, data: Data, classes: list[str], effort: Effort) -> Learned:
         functions, definitions = self._functions()
         names = [function.name.name for function in functions]
-        numbered = [f"x{k}" for k in range(len(data.inputs))]
-        columns = [str(column) for column in getattr(self, "feature_names_in_", numbered)]
-        inputs = list(map(Input, variable_names(columns, names), columns))
+        columns = self._column_names()
+        inputs = [
+            Input(variable, columns[k], kind="date" if k in self._dates else "number")
+            for k, variable in enumerate(variable_names(columns, names))
+        ]
         seed = self._seed()
 
         def learn_with(path: Path | None) -> Learned:
@@ -257,7 +286,15 @@ class _Symbolic(BaseEstimator):  # type: ignore[misc]
 
     def _columns(self, X: Any) -> Any:
         check_is_fitted(self)
-        return np.ascontiguousarray(validate_data(self, X, reset=False, dtype=np.float64).T)
+        X, dates = _in_days(X)
+        X = validate_data(self, X, reset=False, dtype=np.float64)
+        if changed := self._dates ^ dates:
+            position = min(changed)
+            kinds = ("dates", "plain numbers")
+            found, seen = kinds if position in dates else reversed(kinds)
+            name = self._column_names()[position]
+            raise ValueError(f"column {name!r} has {found}, but the model was trained on {seen}")
+        return np.ascontiguousarray(X.T)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as a file for `evoscheme predict` and `export`."""
@@ -269,6 +306,8 @@ class _Symbolic(BaseEstimator):  # type: ignore[misc]
 
 class SymbolicRegressor(RegressorMixin, _Symbolic):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X, self._dates = _in_days(X)
+        y, _ = _in_days(y)
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2)
         return self._learn(X, y, sample_weight, [])
 
@@ -285,6 +324,7 @@ class SymbolicRegressor(RegressorMixin, _Symbolic):  # type: ignore[misc]
 
 class SymbolicClassifier(ClassifierMixin, _Symbolic):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X, self._dates = _in_days(X)
         X, y = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
         check_classification_targets(y)
         self.classes_, numbered = np.unique(y, return_inverse=True)

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -13,6 +14,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 
 import gp.runs.loop
 from gp import SymbolicClassifier, SymbolicRegressor
+from tests.gp.modelling import run
 
 X = np.random.default_rng(0).uniform(1, 3, (60, 2))
 Y = np.sin(3 * X[:, 0]) * X[:, 1] + np.random.default_rng(1).normal(0, 0.1, 60)
@@ -159,3 +161,33 @@ def test_ctrl_c_stops_the_caller_too_and_leaves_the_best_so_far(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, Y)
     assert model.score(X, Y) > 0.5
+
+
+DAYS = pd.date_range("2024-01-01", periods=60)
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "ns"])
+def test_dates_and_durations_count_days_in_any_unit(unit):
+    steps = np.arange(60.0)
+    for kind, values in [("datetime64", DAYS), ("timedelta64", DAYS - DAYS[0])]:
+        frame = pd.DataFrame({"t": values})
+        other = frame.astype(f"{kind}[{unit}]")
+        assert regressor().fit(frame, steps).predict(other) == pytest.approx(steps, abs=1e-6)
+        model = regressor().fit(frame.to_numpy(), steps)
+        assert model.predict(other.to_numpy()) == pytest.approx(steps, abs=1e-6)
+    model = regressor().fit(steps[:, None], DAYS.as_unit(unit))
+    assert model.predict([[1]]) == pytest.approx([19724])
+
+
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
+def test_a_model_of_dates_is_the_same_once_saved(tmp_path, zone):
+    frame = pd.DataFrame({"day": DAYS.tz_localize(zone), "x": X[:, 0]})
+    model = regressor().fit(frame, np.arange(60) + X[:, 0])
+    model.save(tmp_path / "m.scm")
+    frame.to_csv(tmp_path / "d.csv", index=False)
+    saved = run("predict", tmp_path / "m.scm", tmp_path / "d.csv").numbers
+    assert saved == pytest.approx(model.predict(frame))
+    with pytest.raises(ValueError, match=r"'day' has plain numbers.*trained on dates"):
+        model.predict(frame.assign(day=45292))
+    with pytest.raises(ValueError, match=r"'x' has dates.*trained on plain numbers"):
+        model.predict(frame.assign(x=DAYS))
