@@ -52,6 +52,8 @@ def _predict(options: argparse.Namespace) -> int:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(["prediction"])
     writer.writerows([cells[row] if row >= 0 else "nan"] for row in table.sheet_rows.tolist())
+    if table.line(0) != (2 if table.has_header else 1):
+        notes.append(f"the first prediction is for line {table.line(0)}")
     answered = predicted != "" if classes else np.isfinite(predicted)
     if (undefined := ~answered & ~model.gaps(columns)).any():
         notes.append(f"the formula has no finite value for {lines_of(table, undefined)}")
