@@ -72,6 +72,11 @@ def read_numbers(columns: Any, name: str, kind: str | None) -> Any:
     else:
         pairs = np.array([read_cell(cell, name) for cell in cells.flat]).reshape(*cells.shape, 2)
         values, dated = pairs[..., 0], pairs[..., 1] == 1
+        colons = np.array([str(cell).count(":") for cell in cells.flat]).reshape(cells.shape)
+        short, full = np.sort(values[~dated & (colons == 1)]), values[~dated & (colons == 2)]
+        limit = min(2 * full.max(), max(1, full.max())) if len(full) else np.inf
+        if len(short) and short[(len(short) - 1) // 2] > limit:  # 58:30 beside 1:01:05
+            raise ValueError(f"column {name!r}: times may start with hours or minutes")
     if kind and np.any(~np.isnan(values) & (dated != (kind == "date"))):
         found = "plain numbers" if kind == "date" else "dates"
         raise ValueError(f"column {name!r} has {found}, but the model was trained on {kind}s")

@@ -181,7 +181,8 @@ def prepare(
         )
     if test_share is None and len(kept) < FEWEST_TO_TEST:
         notice(f"with only {len(kept)} rows, all of them are used for training")
-    share = TEST_SHARE * (len(kept) >= FEWEST_TO_TEST) if test_share is None else test_share
+        test_share = 0.0
+    share = TEST_SHARE if test_share is None else test_share
     held = _test_rows(data, bool(classes), share, seed).astype(bool)
     _train_on_each_category(inputs, data, held)
     train, test = data.take(~held), data.take(held)

@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
+from statistics import median_low
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -34,6 +35,7 @@ TRUTH = {"true": 1.0, "false": 0.0}
 _SAMPLE = 200
 _YEAR_2000, _YEAR_2030 = 10_957, 21_915
 _RATIO = re.compile(r"\d+:\d+")
+_LAP_TIME = re.compile(r"\d+:\d+[.,]\d+")
 
 
 class Fault(NamedTuple):
@@ -207,7 +209,22 @@ def _times(cells: Sequence[str]) -> Column:
     fault = Fault(np.array([cell in strays for cell in cells]), "is not a time")
     values = np.array([known[cell] for cell in cells], np.float64)
     note = "times are read as days, as in a spreadsheet: 6:00 is 0.25, and 36:00:00 is 1.5"
-    return Column("number", values, _labels(cells), (fault,), (note,))
+    faults = (fault, *_minute_faults(cells, known))
+    return Column("number", values, _labels(cells), faults, (note,))
+
+
+def _minute_faults(cells: Sequence[str], known: dict[str, float | None]) -> list[Fault]:
+    """58:30 has no hours beside 1:01:05 or 58:30.5, though 6:00 has beside 9:15:30."""
+    times = {cell: days for cell, days in known.items() if days is not None}
+    short = {cell: days for cell, days in times.items() if _RATIO.fullmatch(cell.strip())}
+    if not short:
+        return []
+    full = [days for cell, days in times.items() if cell.count(":") == 2]
+    is_out_of_scale = full and median_low(short.values()) > min(2 * max(full), max(1, *full))
+    if not is_out_of_scale and not any(_LAP_TIME.fullmatch(cell.strip()) for cell in times):
+        return []
+    cause = "is ambiguous: it may start with hours or minutes; write hours:minutes:seconds"
+    return [Fault(np.array([cell in short for cell in cells]), cause)]
 
 
 def _truths(cells: Sequence[str]) -> Column:

@@ -26,6 +26,7 @@ _UNIT = re.compile(
     r"|(?i:deg ?[cf]?|sec|min|h|hr|days?|years?|yr|ppm|ppb|rpm|psi|atm|db|ft|in|lbs?|units?|pcs"
     r"|usd|eur|gbp|a\.u\.)|[CF]"
 )
+_NO_VALUE = re.compile(r"[<>≤≥]=? ?(?:0[.,]\d+|LO[DQ])|#\S+[!?]|n\.[ad]\.|ND|BDL|TBD")
 _NAME_WITH_UNIT = re.compile(r"[^\s(\[]+(?: ?(?:\([^()]*\)|\[[^\[\]]*\]))?(?!\S)|\S+")
 
 
@@ -230,6 +231,9 @@ def _choose_heading(
         upper, lower = filled(headings[index - 1]), filled(headings[index])
         if len(set(upper)) < len(upper) and len(set(lower)) == len(lower):
             break  # names of groups of columns
+        if len(upper) == len(set(upper)) == shape.width and _is_like_a_row(head, index, shape):
+            index -= 1
+            continue
         if len(upper) < len(lower) and _share_of_units(headings[index], shape) <= 0.5:
             break  # the same, in merged cells
         # A title has spaces in it, so a line without any needs less to show that it is the header.
@@ -242,6 +246,19 @@ def _choose_heading(
             break
         index -= 1
     return index
+
+
+def _is_like_a_row(head: list[Record], index: int, shape: Shape) -> bool:
+    """Whether a line of words has stand-ins for values, or a label that the rows below have too."""
+    cells = head[index][1]
+    if any(
+        _NO_VALUE.fullmatch(cell.strip())
+        for i, cell in enumerate(cells)
+        if i in shape.value_columns
+    ):
+        return True
+    rows = (row for _, row in head[index + 1 :] if shape.fits(row) and shape.tally(row)[0])
+    return any(a.strip() and a == b for row in rows for a, b in zip(cells, row, strict=False))
 
 
 def _share_of_units(cells: Sequence[str], shape: Shape) -> float:

@@ -80,7 +80,9 @@ def parse_number(cell: str, decimal: str) -> Numeral | None:
     if match is None:
         return Numeral(float(cell.replace("∞", "inf"))) if _INFINITY.fullmatch(cell) else None
     part = match.groupdict("")
-    sign = part["sign"] + part["inner_sign"] + part["last_sign"] + "-" * bracketed
+    sign = part["sign"] + part["inner_sign"] + part["last_sign"]
+    if bracketed:
+        sign += "-"
     unit = part["before"] + part["after"]
     if len(sign) > 1 or len(unit) > 1:
         return None

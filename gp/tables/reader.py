@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, islice
 
 import numpy as np
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 
 from gp.tables.body import Body, read_body
 from gp.tables.columns import Column, column_of_cells
-from gp.tables.comments import may_be_row, row_test
+from gp.tables.comments import first_column, may_be_row, row_test
 from gp.tables.dialect import (
     LABEL_WITH_MARK,
     SAMPLE_CHARACTERS,
@@ -115,7 +116,7 @@ def _read_cells(
         raise TableError(f"{source}: the file has no cells with anything in them")
     layout = find_layout(source, first, records.comments, dialect, header)
 
-    records = Records(text, dialect, row_test(layout))
+    records = Records(text, dialect, row_test(layout, first))
     rest = iter(records)
     head = _head(records, rest)
     if not head:
@@ -175,7 +176,8 @@ def _read_columns(
             # Between commas a point is a decimal point, whatever a quoted cell elsewhere shows.
             has_comma = any("," in pack for pack in packs)
             mark = shown[i] or ("." if dialect.separator == "," and not has_comma else shared)
-            columns[i], marks[i] = column_of_cells(body.cells(i), mark, doubts_point), mark
+            read = partial(first_column, titles.get(0, "")) if i == 0 else column_of_cells
+            columns[i], marks[i] = read(body.cells(i), mark, doubts_point), mark
             if loose_name(titles.get(i) or str(len(columns))) in verbatim:
                 columns[i] = columns[i].with_cells(body.cells(i))
             if columns[i].kind == "number" and (

@@ -28,7 +28,7 @@ def mark_sums(columns: Sequence[Column], totals: Mask) -> list[int]:
     coincident: list[int] = []
     for start, row, count in sums:
         if count > 1 or is_pattern or row == last:
-            is_odd = _lacks_a_cell(columns, row, np.arange(start, row))
+            is_odd = lacks_a_cell(columns, row, np.arange(start, row))
             if is_odd or row - start >= _LONG or (is_pattern and has_labels):
                 totals[row] = True
             else:
@@ -86,7 +86,7 @@ def _sums_up_all(columns: Sequence[Column], row: int, block: NDArray[np.intp]) -
             for column in filled
         )
 
-    is_odd = _lacks_a_cell(columns, row, block)
+    is_odd = lacks_a_cell(columns, row, block)
     if holds(np.nansum):
         margin = 1.2 if is_odd else 2.1  # 1, 2, 4, 8 ends near its sum
         is_beyond = any(Scale.of(column[block]).is_beyond(column[row], margin) for column in filled)
@@ -98,7 +98,7 @@ def _sums_up_all(columns: Sequence[Column], row: int, block: NDArray[np.intp]) -
     return sum(bool(np.nanstd(column[block]) > 0) for column in filled) > 1 and holds(np.nanmean)
 
 
-def _lacks_a_cell(columns: Sequence[Column], row: int, block: NDArray[np.intp]) -> bool:
+def lacks_a_cell(columns: Sequence[Column], row: int, block: NDArray[np.intp]) -> bool:
     """Whether `row` has nothing, or a word among numbers, in a column that `block` fills."""
     for column in columns:
         if column.kind == "text" and column.texts is not None:

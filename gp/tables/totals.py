@@ -8,7 +8,7 @@ import math
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import compress, product
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 
 from gp.tables.columns import Column, Kind
 from gp.tables.summaries import STATISTICS, Floats, Scale, Statistic
-from gp.tables.sums import Mask, mark_sums
+from gp.tables.sums import Mask, lacks_a_cell, mark_sums
 
-# These are no one's name, and the next few seldom are.
+# These are seldom anything else, and the next few are more often a name.
 _CERTAIN = re.compile(r"\b(?:(?:sub|grand|sous)\W?totals?|zwischensumme|gesamtergebnis)\b")
 _LIKELY = {"total", "totals", "sum", "summe", "gesamt", "totale", "mean", "average", "avg"}
 _WORD = re.compile(r"[^\W\d_]+|∑")
@@ -27,6 +27,7 @@ _WORD = re.compile(r"[^\W\d_]+|∑")
 _ENOUGH = 10
 _ENOUGH_FOR_A_SUM = 2
 _MISS = 3  # what a cell or a row that is not as its label says counts against it
+_SAMPLE = 100  # rows
 
 
 class Totals(NamedTuple):
@@ -56,19 +57,47 @@ def find_totals(columns: Sequence[Column]) -> Totals:
     labelled = _labelled_rows(columns)
     totals = np.zeros(len(numbers[0]), np.bool_)
     suspects = totals.copy()
-    for label, rows in labelled.items():
-        totals[rows] |= label.is_certain
+    for rows in labelled.values():
         suspects[rows] = True
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # a statistic of no values is NaN
+        for label, rows in labelled.items():
+            if label.is_certain and not _may_be_data(columns, label, rows, suspects):
+                totals[rows] = True
         for excluded in (suspects, totals):  # the second round counts suspects that are data
             for label, rows in labelled.items():
                 if not totals[rows].all():
                     totals[_Trial(numbers, label, rows, excluded).confirmed(totals)] = True
         coincident = mark_sums(columns, totals)
-    likely = [row for label, rows in labelled.items() if label.is_likely for row in rows]
+    likely = [
+        row
+        for label, rows in labelled.items()
+        if label.is_likely or label.is_certain
+        for row in rows
+    ]
     skipped = [] if totals.all() else np.flatnonzero(totals).tolist()
     return Totals(skipped, sorted({row for row in likely if not totals[row]}), coincident)
+
+
+def _may_be_data(columns: Sequence[Column], label: _Label, rows: list[int], suspects: Mask) -> bool:
+    """Whether rows are like any others but for a category, as in subtotal resection, or a side note."""
+    others = np.flatnonzero(~suspects)[:_SAMPLE]
+    is_category = columns[label.column].kind == "text" and len(rows) > 2
+    if not len(others):
+        return is_category
+    used = [2 * column.take(others).labels().count("") < len(others) for column in columns]
+    if used[label.column] and not is_category:
+        return False
+    table = list(compress(columns, used))
+    numbers = [column.values for column in table if column.kind == "number"]
+    scales = [Scale.of(column[~suspects]) for column in numbers]
+    sample = rows[:_SAMPLE]
+    odd = sum(
+        lacks_a_cell(table, row, others)
+        or any(scale.is_beyond(column[row]) for column, scale in zip(numbers, scales, strict=True))
+        for row in sample
+    )
+    return 2 * odd < len(sample)
 
 
 def _labelled_rows(columns: Sequence[Column]) -> dict[_Label, list[int]]:
@@ -93,14 +122,19 @@ def _labels(texts: set[str], position: int, kind: Kind) -> Iterator[tuple[str, _
         return
     for text in texts:
         words = _WORD.findall(text.casefold())
-        word = next((word for word in words if word in STATISTICS), None)
-        if word is None or len(words) > 6:
-            continue
         is_alone = len(words) == 1 and not re.search(r"\d", text)
-        if is_alone or len(word) > 2 or not word.isascii():  # N7 and "SE 2" are codes
+        is_sentence = len(words) > 6
+        named = [
+            word
+            for word in (words[:1] if is_sentence else words)
+            if word in STATISTICS
+            and (is_alone or len(word) > 2 or not word.isascii())  # N7 and "SE 2" are codes
+        ]
+        if named:
+            word = next((word for word in named if word in _LIKELY), named[0])  # "Max Total"
             among_values = kind != "text" and word in _LIKELY
             is_certain = among_values or _CERTAIN.search(text.casefold()) is not None
-            yield text, _Label(position, word, is_alone, is_certain)
+            yield text, _Label(position, word, is_alone, is_certain and not is_sentence)
 
 
 class _Trial:
@@ -147,7 +181,7 @@ class _Trial:
             is_at_end = self.places[1] in (0, len(self.data))
             return -math.inf if is_at_end and way is np.nansum else -1
         if self.label == _UNLABELLED:
-            return 1.5 * _ENOUGH
+            return _ENOUGH if len(self.rows) > 1 else 1.5 * _ENOUGH
         if way is np.nansum:
             return _ENOUGH_FOR_A_SUM
         return _ENOUGH / 2 if self.label.word in _LIKELY else _ENOUGH
@@ -165,9 +199,9 @@ class _Trial:
         return (self.data[start:end] for start, end in dict.fromkeys(spans) if start < end)
 
     def _evidence(self, row: int, way: Statistic, block: NDArray[np.intp]) -> float | None:
-        """None unless half the cells of `row` are that statistic: a ratio cannot be summed."""
+        """None unless half the cells of `row` are that statistic, not counting ratios beside sums."""
         agreeing: list[float] = []
-        misses = 0
+        misses = ratios = 0
         for column, scale in zip(self.numbers, self.scales, strict=True):
             value, values = column[row], column[block]
             if np.isnan(value) or (len(block) > 1 and np.all(values == value)):
@@ -176,6 +210,8 @@ class _Trial:
                 agreeing.append(bits if len(block) > 1 else bits / 2)
             elif way is np.nansum and self.label.is_likely and _is_stale(value, values, scale):
                 agreeing.append(_ENOUGH_FOR_A_SUM + 1)
+            elif way is np.nansum and np.nanmin(values) < value < np.nanmax(values):
+                ratios += 1  # such as a price, which in a total lies among the rows' own
             else:
                 misses += 1
         if not agreeing:
@@ -183,7 +219,8 @@ class _Trial:
             return 0.0 if is_blank else None
         if len(agreeing) < misses or (len(agreeing) == misses and way is not np.nansum):
             return None
-        return sum(agreeing) - _MISS * misses - 1
+        # Each ratio was one more chance for some cell to agree.
+        return sum(agreeing) - _MISS * misses - 2 * math.log2(1 + ratios) - 1
 
 
 def _is_stale(value: float, values: Floats, scale: Scale) -> bool:

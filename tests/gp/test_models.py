@@ -293,3 +293,22 @@ def test_accuracy_recognises_classes_however_they_are_typed(classes, cells):
 def test_an_input_is_not_taken_for_the_target():
     write_model("(* 2.0 T)", '(T "T")')
     assert "R²" not in predict("T\n1\n2\n4\n").err
+
+
+@pytest.mark.parametrize(
+    ("table", "line"), [("x,k\n,\n1,a\n", 3), ('x\n""\n\n1\n2\n', 4), ("x,k\n1,a\n", None)]
+)
+def test_predict_says_where_to_paste_if_not_below_the_first_line(table, line):
+    write_model("x")
+    expected = f"the first prediction is for line {line}\n" if line else ""
+    assert predict(table).err == expected
+
+
+def test_the_python_export_doubts_the_times_that_predict_doubts():
+    write_model("x")
+    module = {}
+    exec(export("python").out, module)
+    assert module["predict"]({"x": ["6:00", "9:00:00"]}).tolist() == [0.25, 0.375]
+    assert "ambiguous" in predict("x\n58:30\n1:01:05\n", status=1).err
+    with pytest.raises(ValueError, match="hours or minutes"):
+        module["predict"]({"x": ["58:30", "1:01:05"]})

@@ -143,3 +143,16 @@ def test_the_fast_path_agrees_with_the_plain_one(cells, decimal):
     assert list(fast.words) == [
         not n and not is_empty(c) for n, c in zip(plain, cells, strict=True)
     ]
+
+
+@pytest.mark.parametrize(
+    "times", ["58:30 59:10 1:01:05", "3:45 4:10 0:50 1:02:03", "1:27 1:26.4 1:28.1"]
+)
+def test_a_time_that_may_be_minutes_and_seconds_is_not_taken_for_hours(read, times):
+    with pytest.raises(TableError, match=r"line 2: .* is ambiguous: .*hours:minutes:seconds"):
+        read("t\n" + "\n".join(times.split())).numbers("t")
+
+
+@pytest.mark.parametrize("times", ["6:00 9:15:30 18:00", "6:00 5:59:30", "6:00 1:01:05 0:30"])
+def test_times_of_day_may_leave_out_their_seconds(read, times):
+    assert read("t\n" + "\n".join(times.split())).numbers("t")[0] == 0.25

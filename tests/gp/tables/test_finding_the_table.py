@@ -97,7 +97,7 @@ def test_what_is_saved_is_read_back_exactly(
     cells = [[repr(x).removesuffix(".0").replace(".", decimal) for x in row] for row in rows]
     lines = [
         separator.join(f'"{cell}"' if separator[0] in cell else cell for cell in line)
-        for line in [names] * has_header + cells
+        for line in ([names, *cells] if has_header else cells)
     ]
     table = read(line_end.join(title + lines).encode(encoding))
     expected = names if has_header else [str(i + 1) for i in range(len(names))]

@@ -9,6 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gp.tables import TableError
+
 
 @pytest.mark.parametrize(
     ("text", "rows"),
@@ -59,11 +61,41 @@ def test_a_marked_row_with_the_tables_cells_is_data(read, separator, label, plac
         ("id,x\nA,1\n# rinsed, then dried\n#rinsed,\nB,2\n", [1, 2]),
         ('id,x\nA,1\n# a,"stray\nB,2\n"C",4\n', [1, 2, 4]),
         ("id,x\nA,1\n#,B,9\nC,2\n", [1, 2]),
-        ("t,x\n#1,9\n#2,9\n3,1\n# 4,9\n5,2\n", [1, 2]),
+        ("t,x\n#1,9\n#2.5,9\n3.5,1\n# 4,9\n5,2\n", [1, 2]),
+        ("t,x\n3,1\n# 4,9\n#4.5,9\n5,2\n", [1, 2]),
+        ("day,x\n2024-01-01,1\n#2024-01-02,9\n2024-01-03,2\n", [1, 2]),
     ],
 )
 def test_rows_and_comments_are_told_apart(read, text, values):
     assert read(text).numbers("last").tolist() == values
+
+
+def orders(name, place, label):
+    labels = ["1000", "1002", "1003"]
+    labels.insert(place, label)
+    return f"{name},x\n" + "".join(f"{label},{x}\n" for x, label in enumerate(labels, 5))
+
+
+@pytest.mark.parametrize("place", range(4))
+@pytest.mark.parametrize("label", ["#1001", "#A7", "#1001-2"])
+@pytest.mark.parametrize("name", ["Bestellung", "PO", "t"])
+def test_a_marked_code_among_whole_numbers_is_a_row_under_any_name(read, name, label, place):
+    table = read(orders(name, place, label))
+    assert table.numbers("x").tolist() == [5, 6, 7, 8]
+    with pytest.raises(TableError, match=f"line {place + 2}: '{label}'.*commented out"):
+        table.numbers(name)
+
+
+@pytest.mark.parametrize("label", ["#1001", "# 1001"])
+@pytest.mark.parametrize("name", ["order", "Invoice No.", "OrderID", "job #"])
+def test_the_mark_before_an_orders_number_is_no_part_of_it(read, name, label):
+    assert read(orders(name, 1, label)).numbers(name).tolist() == [1000, 1001, 1002, 1003]
+
+
+@pytest.mark.parametrize("first", ["q,n.d.,<0.1", "z,#DIV/0!,#VALUE!", "z,ND,ND", "w,lost,low"])
+def test_a_first_row_with_words_for_values_does_not_replace_the_header(read, first):
+    table = read(f"the site,lead,zinc\n{first}\nq,2,3\nw,3,4\ne,4,9\n")
+    assert (table.names, len(table)) == (("the site", "lead", "zinc"), 4)
 
 
 def test_a_marked_row_among_text_is_data(read):
@@ -129,6 +161,54 @@ def test_labelled_summaries_are_not_data(read, label, statistic, on_top):
     assert "skipped lines" in table.notes[0]
 
 
+@pytest.mark.parametrize(
+    "label", ["N Total", "SE Total", "Max Average", "Total of the shops to the north of town"]
+)
+def test_a_groups_name_does_not_hide_its_total(read, label):
+    x, y = (1.5, 2.5) if "Average" in label else (3, 5)
+    text = f"k,x,y\na,1.25,2.12\na,1.75,2.88\n{label},{x},{y}\nb,7.5,1.25\n"
+    assert read(text).numbers("x").tolist() == [1.25, 1.75, 7.5]
+
+
+@pytest.mark.parametrize("label", ["Total", "{} Total"])
+def test_a_subtotal_may_have_more_ratios_than_sums(read, label):
+    table = read(
+        "site,units,price,margin\nNorth,12,2.5,0.31\nNorth,30,4.1,0.22\nNorth,7,3.3,0.4\n"
+        f"{label.format('North')},49,3.59,0.26\nSouth,25,1.9,0.12\nSouth,18,5.2,0.35\n"
+        f"{label.format('South')},43,3.28,0.27\n"
+    )
+    assert table.numbers("units").tolist() == [12, 30, 7, 25, 18]
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("label", ["Subtotal", "subtotal resection"])
+def test_a_category_called_subtotal_is_data(read, label, seed):
+    random = Random(seed)
+    rows = [
+        f"{random.choice([label, 'Gross total', 'Biopsy'])},{random.randint(20, 80)},"
+        f"{random.uniform(1, 60):.1f}"
+        for _ in range(40)
+    ]
+    table = read("\n".join(["surgery,age,months", *rows]))
+    assert len(table) == 40
+    assert table.notes[0].startswith("kept lines")
+
+
+@pytest.mark.parametrize(
+    "side", [["mean,", "4.4,"], ["Total,", "22,"], ["Grand total,22", ","], ["n,5", "Mean,4.4"]]
+)
+def test_a_summary_beside_the_table_costs_no_row(read, side):
+    rows = zip(["a,3", "b,2", "c,7", "d,1", "e,9"], [*side, ",", ",", ","], strict=True)
+    table = read("k,x,,\n" + "".join(f"{row},{beside}\n" for row, beside in rows))
+    assert table.numbers("x").tolist() == [3, 2, 7, 1, 9]
+
+
+@pytest.mark.parametrize("cells", ["x,90,95", ",3.3,4.4"])
+def test_subtotals_that_do_not_add_up_are_still_no_category(read, cells):
+    group = f"a,x,1,2\na,x,7,9\nSubtotal,{cells}\n"
+    assert len(read("k,j,x,y\n" + group + group + group)) == 6
+
+
 @pytest.mark.parametrize("grand", [None, "", "Grand Total"])
 @pytest.mark.parametrize("label", ["", "{}", "Osszesen"])
 def test_sums_are_known_by_their_arithmetic(read, label, grand):
@@ -152,6 +232,7 @@ def test_sums_are_known_by_their_arithmetic(read, label, grand):
             "k,x,y\na,7,21\n,7,21\nb,30,50\nb,12,44\n,42,94\nc,9,3\nc,61,8\n,70,11\n",
             [21, 50, 44, 3, 8],
         ),
+        ("k,y\na,31\na,25\n,56\nb,12\nb,40\n,52\n", [31, 25, 12, 40]),
         ("k,y\nTotal Recall,3\nb,50\nc,40\nTotal,93\n", [3, 50, 40]),
     ],
 )
