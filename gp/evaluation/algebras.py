@@ -6,7 +6,9 @@ import operator
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
+from gp.evaluation.intervals import checked
 from gp.evaluation.lowering import Routines
+from gp.evaluation.operations import OPERATIONS
 from gp.native.portable import Buffer
 from gp.programs.nodes import OP, OPERANDS, WIDTH
 from gp.programs.pool import Pool
@@ -27,6 +29,12 @@ BITS: Algebra = {
     "select": lambda test, yes, no: no ^ (test & (yes ^ no)),
 }
 
+# Bounds on a program's value over a box of inputs.
+INTERVALS: Algebra = {
+    "constant": lambda value: checked(value, value),
+    "truth": lambda value: (value, value),
+    **{name: operation.interval for name, operation in OPERATIONS.items()},
+}
 
 MOST_REMEMBERED, MOST_POOLS = 100_000, 16
 

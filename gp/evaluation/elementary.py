@@ -148,6 +148,11 @@ def wave(x: float, phase: float) -> Any:
 
 
 @inlined
+def is_far(x: float) -> bool:
+    return (abs(x) >= LARGE_ANGLE) & (abs(x) < math.inf)
+
+
+@inlined
 def far_wave(x: float, phase: float) -> Any:
     """`wave` for a finite x of at least LARGE_ANGLE: Payne and Hanek's reduction, from a table."""
     row = np.uint64((bits_of(x) >> 52) & 2047) * np.uint64(4)

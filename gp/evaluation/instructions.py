@@ -2,19 +2,12 @@
 
 from __future__ import annotations
 
-NAMES = (
-    *("+", "-", "*", "%", "/", "negate", "abs", "square", "sqrt", "safe-sqrt", "exp", "log"),
-    *("safe-log", "sin", "cos", "tanh", "min", "max", "<", "<=", "=", "not", "and", "or", "select"),
-    *("floor", "ceiling", "round", "truncate", "tan", "asin", "acos", "atan", "sinh", "cosh"),
-    *("atan2", "expt", "constant", "input", "output"),
-)
-(
-    ADD, SUBTRACT, MULTIPLY, PROTECTED, DIVIDE, NEGATE, ABS, SQUARE, SQRT, SAFE_SQRT, EXP, LOG,
-    SAFE_LOG, SIN, COS, TANH, MIN, MAX, LESS, AT_MOST, EQUAL, NOT, AND, OR, SELECT,
-    FLOOR, CEILING, ROUND, TRUNCATE, TAN, ASIN, ACOS, ATAN, SINH, COSH,
-    ATAN2, EXPT, CONSTANT, INPUT, OUTPUT,
-) = range(len(NAMES))  # fmt: skip
-CODES = {name: code for code, name in enumerate(NAMES)} | {"truth": CONSTANT}
+from gp.evaluation.operations import OPERATIONS
+
+CONSTANT, INPUT, OUTPUT = range(len(OPERATIONS), len(OPERATIONS) + 3)
+CODES = {name: code for code, name in enumerate(OPERATIONS)}
+CODES |= {"constant": CONSTANT, "truth": CONSTANT}
+NOT, AND, OR, SELECT = CODES["not"], CODES["and"], CODES["or"], CODES["select"]
 
 # What `output` does with a program's values.
 ABSOLUTE_ERROR, SQUARED_ERROR, VALUES = range(3)

@@ -14,6 +14,7 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 from gp.evaluation.callables import Callables
+from gp.evaluation.operations import BUILT_INS
 from gp.programs.primitives import Adf, PrimitiveSet
 from gp.programs.program import Primitive
 from gp.programs.types import BOOLEAN, NUMBER, Type
@@ -31,10 +32,6 @@ from sexpr.values.places import Place
 from sexpr.values.printer import brief
 
 MOST_CALLS = 2000
-_UNARY = {
-    *["abs", "square", "sqrt", "safe-sqrt", "exp", "log", "safe-log", "sin", "cos", "tanh"],
-    *["tan", "asin", "acos", "atan", "sinh", "cosh", "floor", "ceiling", "round", "truncate"],
-}
 _COMPARISONS = {"<": "<", "<=": "<=", "=": "=", ">": "<", ">=": "<="}
 _SIGN_TESTS = {"zero?": "=", "negative?": "<", "positive?": ">"}
 
@@ -142,21 +139,17 @@ def _all(truths: list[Any]) -> Any:
 def _built_in(name: str, xs: list[Any]) -> Any:
     if name == "/" and any(type(x) is int and x == 0 for x in xs[1:]):
         raise Unsupported("it divides by an exact zero")
+    if operation := BUILT_INS.get((name, len(xs))):
+        return _numeric(operation.name, *xs)
     match name, xs:
-        case "-", [x]:
-            return _numeric("negate", x)
         case "/", [x]:
             return _numeric("/", 1.0, x)
-        case "+" | "-" | "*" | "/" | "min" | "max" | "%" | "expt", [first, *rest]:
+        case "+" | "-" | "*" | "/" | "min" | "max" | "%", [first, *rest]:
             return functools.reduce(lambda a, b: _numeric(name, a, b), rest, first)
         case "inexact", [x]:
             return _numeric(name, x).operands[0]
         case "log", [x, base]:
             return _numeric("/", _numeric("log", x), _numeric("log", base))
-        case "atan", [y, x]:
-            return _numeric("atan2", y, x)
-        case _, [x] if name in _UNARY:
-            return _numeric(name, x)
         case _, [x] if name in _SIGN_TESTS:
             return _built_in(_SIGN_TESTS[name], [x, 0.0])
         case _, [_, _, *_] if name in _COMPARISONS:

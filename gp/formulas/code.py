@@ -11,62 +11,16 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from gp.evaluation.operations import OPERATIONS
+from gp.evaluation.spellings import filled
 from gp.formulas import cells
 from gp.formulas.encoding import Input, known_categories
 from gp.formulas.models import Model
 from gp.formulas.routines import schedule
 from gp.tables.numerals import EMPTY_LABELS, EMPTY_NUMBERS
 
-_SIGNS = {sign: f"{{0}} {sign} {{1}}" for sign in ("+", "-", "*", "/", "<", "<=")} | {
-    "=": "{0} == {1}",
-    "negate": "-{0}",
-    "square": "{0} * {0}",
-}
-_SAME = ("sqrt", "exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh", "floor")
-_PYTHON = {
-    **_SIGNS,
-    **{name: f"np.{name}({{0}})" for name in (*_SAME, "abs")},
-    **{name: f"np.arc{name[1:]}({{0}})" for name in ("asin", "acos", "atan")},
-    "%": "np.where({1} == 0, 0.0, np.divide({0}, {1}))",
-    "/": "np.divide({0}, {1})",
-    "safe-sqrt": "np.sqrt(np.abs({0}))",
-    "safe-log": "np.where({0} == 0, 0.0, np.log(np.abs({0})))",
-    "min": "np.where(({1} < {0}) | np.isnan({1}), {1}, {0})",
-    "max": "np.where(({1} > {0}) | np.isnan({1}), {1}, {0})",
-    "not": "np.logical_not({0})",
-    "and": "np.logical_and({0}, {1})",
-    "or": "np.logical_or({0}, {1})",
-    "select": "np.where({0}, {1}, {2})",
-    "ceiling": "np.ceil({0})",
-    "round": "np.rint({0})",
-    "truncate": "np.trunc({0})",
-    "atan2": "np.arctan2({0}, {1})",
-    # A scalar exponent would take NumPy's shortcuts, which round differently.
-    "expt": "np.power({0}, {1} * np.ones_like({0}))",
-    "inf": "np.inf",
-    "nan": "np.nan",
-}
-_C = {
-    **_SIGNS,
-    **{name: f"{name}({{0}})" for name in (*_SAME, "asin", "acos", "atan")},
-    "%": "{1} == 0 ? 0.0 : {0} / {1}",
-    "abs": "fabs({0})",
-    "safe-sqrt": "sqrt(fabs({0}))",
-    "safe-log": "{0} == 0 ? 0.0 : log(fabs({0}))",
-    "min": "{1} < {0} || isnan({1}) ? {1} : {0}",
-    "max": "{1} > {0} || isnan({1}) ? {1} : {0}",
-    "not": "!{0}",
-    "and": "{0} && {1}",
-    "or": "{0} || {1}",
-    "select": "{0} ? {1} : {2}",
-    "ceiling": "ceil({0})",
-    "round": "nearbyint({0})",
-    "truncate": "trunc({0})",
-    "atan2": "atan2({0}, {1})",
-    "expt": "pow({0}, {1})",
-    "inf": "INFINITY",
-    "nan": "NAN",
-}
+_PYTHON = {name: op.numpy for name, op in OPERATIONS.items()} | {"inf": "np.inf", "nan": "np.nan"}
+_C = {name: op.c for name, op in OPERATIONS.items()} | {"inf": "INFINITY", "nan": "NAN"}
 _PYTHON_HEAD = '''\
 """A model made by evoscheme."""
 
@@ -134,7 +88,7 @@ def _statements(
             if not step.operands:
                 names.append(_constant(step.value, spellings))
                 continue
-            value = spellings[step.operation].format(*[names[k] for k in step.operands])
+            value = filled(spellings[step.operation], [names[k] for k in step.operands])
             free += [names[k] for k in spent if routine.steps[k - routine.arity].operands]
             if not free:
                 free.append(f"t{count}")

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gp.evaluation.intervals import POLE
 from gp.fitness.constants import exponent_of, is_finite
 from gp.fitness.linear import least_squares, pseudo_inverse
 from gp.fitness.rows import Floats
-from gp.formulas.intervals import POLE
 from gp.formulas.least_squares import Projection
 from gp.formulas.records import Record, pareto
 from gp.formulas.simplify import Inexpressible
@@ -110,10 +110,10 @@ class Finisher:
         dataset, view = self.search, self.search.views[record.view]
         own = [dataset.primitives.parse(read(text)) for text in record.terms]
         terms, fit = _significant(view, [*view.standing, *own])
+        if not fit.sound:
+            return
         sizes = set()
-        for tolerance in (
-            (0.13, 0.01, 1e-6) if view.name == PRODUCT and fit.sound else (0.0,) * fit.sound
-        ):
+        for tolerance in (0.13, 0.01, 1e-6) if view.name == PRODUCT else (0.0,):
             try:
                 program = dataset.simplified(view.formula(terms, fit, tolerance))
             except Inexpressible:
@@ -123,7 +123,7 @@ class Finisher:
                 raw = view.name == SUM and not dataset.absolute
                 yield (
                     program if raw else self._refitted(program, dataset, 6),
-                    terms * (view.name == SUM),
+                    terms if view.name == SUM else [],
                 )
 
     def _refitted(self, program: Program, dataset: Dataset, iterations: int) -> Program:

@@ -23,7 +23,7 @@ from sexpr.values.environment import Environment
 from sexpr.values.errors import SchemeError
 from sexpr.values.places import Place
 
-LONGEST_RECIPE = 250_000  # calls, with the primitives written out
+LONGEST_ROUTINE = 250_000  # calls, with the primitives written out
 
 
 def expand(
@@ -71,7 +71,7 @@ def routine_for(
 ) -> Routine:
     """Raises `Unsupported` if the formula has no vector form."""
     code = convert(expand(variables, formula, environment, place))
-    most_calls = min(MOST_CALLS * loose(formula).size, LONGEST_RECIPE)
+    most_calls = min(MOST_CALLS * loose(formula).size, LONGEST_ROUTINE)
     try:
         routine = lower(code, [NUMBER] * len(variables), most_calls=most_calls)
     except RecursionError:

@@ -20,13 +20,13 @@ from gp.engine.populations import Population, Travelling, arrived, restored
 from gp.engine.reproduction import Reproduction
 from gp.engine.stagnation import Standing
 from gp.engine.strategy import Arrival, Champion, Member, Step, Strategy
+from gp.evaluation.intervals import Interval
 from gp.evaluation.lowering import Routines
 from gp.evaluation.problem import Problem
 from gp.evaluation.vectorised import Vectorised
 from gp.fitness.base import Fitness, Scorer
 from gp.fitness.rows import Data, RowScorer
 from gp.fitness.scores import Score, Scores
-from gp.formulas.intervals import Interval
 from gp.formulas.records import least_error
 from gp.formulas.roles import Memory, first_role, next_roles
 from gp.formulas.terms import SumFitter

@@ -15,7 +15,8 @@ from typing import TypeAlias
 import numpy as np
 
 from gp.evaluation.arrays import ARRAYS
-from gp.formulas.intervals import POLE, Interval
+from gp.evaluation.intervals import POLE, Interval
+from gp.evaluation.operations import BUILT_INS
 from gp.programs.declarations import built_in_name
 from gp.programs.primitives import PrimitiveSet
 from gp.programs.program import Primitive, Program, call
@@ -40,8 +41,8 @@ class Builder:
         self.ops: dict[str, Primitive] = {}
         for primitive in (*extra, *primitives.all[: primitives.offered]):
             name = built_in_name(primitive)
-            binary = name in ("+", "-", "*", "%", "/")
-            if name and primitive.operands == (NUMBER,) * (1 + binary):
+            arity = 2 if name in ("+", "-", "*", "%", "/") else 1
+            if name and primitive.operands == (NUMBER,) * arity:
                 self.ops[name] = primitive
 
     def __contains__(self, name: str) -> bool:
@@ -131,11 +132,11 @@ class _Simplifier:
             operands = [
                 min(operands[0], self.tidy(_scaled(first, -1.0)), key=lambda option: option.size)
             ]
-        if name in ARRAYS and len(operands) == 1 + (name in ("min", "max", "/", "expt")):
+        if operation := BUILT_INS.get((name, len(operands))):
             if all(is_number(operand.value) for operand in operands):
                 with np.errstate(all="ignore"):
                     value = float(
-                        ARRAYS[name](*[np.float64(operand.value) for operand in operands])
+                        ARRAYS[operation.name](*[np.float64(operand.value) for operand in operands])
                     )
                 if math.isfinite(value):
                     return {(): value} if value else {}
@@ -238,9 +239,12 @@ class _Simplifier:
                 and len(factor.args) == 2
             ):
                 coefficient, factor = -coefficient, call(factor.op, factor.args[::-1])
-            above += [builder.power(factor, max(power, 1))] * (power >= 0)
-            below += [builder.power(factor, max(-power, 1))] * (power <= 0)
-        above[:0] = [builder.program(coefficient)] * (coefficient != 1)
+            if power >= 0:
+                above.append(builder.power(factor, max(power, 1)))
+            if power <= 0:
+                below.append(builder.power(factor, max(-power, 1)))
+        if coefficient != 1:
+            above.insert(0, builder.program(coefficient))
         top = self.chain(above) if above else builder.program(1.0)
         return builder("%", top, self.chain(below)) if below else top
 

@@ -67,10 +67,9 @@ def exact_polynomial(base: Sum, proposals: Proposals) -> list[Program]:
     for _ in range(RANDOM):  # a negative entry ~k is a division by atom k
         factors = [random.randrange(count) for _ in range(random.randint(0, 4))]
         factors += [random.randrange(len(atoms)) for _ in range(random.choice([0, 1, 1, 2]))]
-        factors += [
-            ~random.randrange(count)
-            for _ in range(random.randrange(3) * (builder.divide in builder))
-        ]
+        divisors = random.randrange(3)
+        if builder.divide in builder:
+            factors += [~random.randrange(count) for _ in range(divisors)]
         products.append(tuple(sorted(factors, reverse=True)))
     products = sorted(dict.fromkeys(filter(None, products)), key=len)
     values = dataset.tuner.values(atoms)[:, :ROWS]

@@ -14,6 +14,8 @@ from typing import Any
 import sympy
 
 from gp.evaluation.lowering import Routine, Step
+from gp.evaluation.operations import OPERATIONS
+from gp.evaluation.spellings import OPERANDS, as_function, mentions
 from gp.formulas.models import Model
 from sexpr.values.errors import SchemeError
 
@@ -36,36 +38,35 @@ def _nonzero_size(x: Any) -> Any:
     return sympy.Max(_absolute(x), _is_zero(x), evaluate=False)
 
 
-_SAME = ("sqrt", "exp", "log", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh")
-_QUARTER = sympy.Rational(1, 4)
-_PLAIN: dict[str, Callable[..., Any]] = {
-    **{name: getattr(sympy, name) for name in (*_SAME, "floor", "ceiling", "atan2")},
-    "+": sympy.Add,
-    "*": sympy.Mul,
-    "expt": sympy.Pow,
-    "abs": _absolute,
-    "-": lambda a, b: a - b,
-    "/": lambda a, b: a / b,
-    "%": lambda a, b: a / b,
-    "negate": lambda a: -a,
-    "square": lambda a: a**2,
-    "min": lambda a, b: sympy.Min(a, b, evaluate=False),
-    "max": lambda a, b: sympy.Max(a, b, evaluate=False),
-    "safe-sqrt": lambda a: sympy.sqrt(_absolute(a)),
-    "safe-log": lambda a: sympy.log(_absolute(a)),
-    # Halves go to the even neighbour.
-    "round": lambda a: sympy.floor(a / 2 + _QUARTER) + sympy.ceiling(a / 2 - _QUARTER),
-    "truncate": lambda a: sympy.sign(a) * sympy.floor(_absolute(a)),
+def _negation(test: Any) -> Any:
+    """Evaluating it would turn "not a < b" into "a >= b", which differs where a is undefined."""
+    return sympy.Not(test, evaluate=not test.args)
+
+
+# What the operations' spellings may use.
+_NAMES = {
+    "sympy": sympy,
+    "absolute": _absolute,
+    "is_zero": _is_zero,
+    "nonzero_size": _nonzero_size,
+    "negation": _negation,
 }
-# Each gives 0 when these operands are 0.
-_GUARDED = {"%": [1], "safe-log": [0], "atan2": [0, 1]}
-# The same, spelled for use inside a condition.
-_WITHOUT_CASES: dict[str, Callable[..., Any]] = {
-    "%": lambda a, b: a * sympy.sign(b, evaluate=False) / _nonzero_size(b),
-    "safe-log": lambda a: sympy.log(_nonzero_size(a)),
-    "atan2": lambda a, b: sympy.atan2(a, b + _is_zero(a) * _is_zero(b)),
+_PLAIN = {name: as_function(op.sympy, op.arity, _NAMES) for name, op in OPERATIONS.items()}
+_GUARDED = {
+    name: [OPERANDS.index(operand) for operand in op.guard.operands]
+    for name, op in OPERATIONS.items()
+    if op.guard
 }
-_RELATIONS = {"<": sympy.Lt, "<=": sympy.Le, "=": sympy.Eq}
+_WITHOUT_CASES = {
+    name: as_function(op.guard.without_cases, op.arity, _NAMES)
+    for name, op in OPERATIONS.items()
+    if op.guard
+}
+_REPEATED = {
+    name: [k for k, operand in enumerate(OPERANDS) if mentions(op.sympy, operand) > 1]
+    for name, op in OPERATIONS.items()
+    if op.kind == "arithmetic"
+}
 _CHAINS = {"+": "sum", "-": "sum", "*": "product"}  # SymPy flattens these
 
 
@@ -91,8 +92,7 @@ def _check(routine: Routine, protected: bool) -> None:
             [depths[k] + (names[k] != chain or name not in _CHAINS) for k in operands] or [0]
         )
         repeated = [operands[k] for k in _GUARDED.get(name, []) if protected]
-        if name in ("round", "truncate"):
-            repeated = list(operands)
+        repeated += [operands[k] for k in _REPEATED.get(name, [])]
         names.append(chain)
         depths.append(depth)
         sizes.append(1 + sum(sizes[k] for k in [*operands, *repeated, *repeated]))
@@ -140,18 +140,11 @@ class _Translation:
 
     def test(self, position: int) -> Any:
         name, operands, value = self.steps[position]
-        if name in _RELATIONS:
-            return self.holds(_RELATIONS[name], operands)
-        match name, [self.test(k) for k in operands]:
-            case "not", [a]:
-                return _negation(a)
-            case "and", [a, b]:
-                return a & b
-            case "or", [a, b]:
-                return a | b
-            case "select", [test, yes, no]:
-                return (test & yes) | (_negation(test) & no)
-        return sympy.true if value else sympy.false
+        if not operands:
+            return sympy.true if value else sympy.false
+        if OPERATIONS[name].kind == "comparison":
+            return self.holds(_PLAIN[name], operands)
+        return _PLAIN[name](*[self.test(k) for k in operands])
 
     def holds(self, relation: Callable[..., Any], operands: Sequence[int]) -> Any:
         return sympy.Or(*[when & relation(*xs) for when, xs in self.combinations(operands)])
@@ -182,11 +175,6 @@ class _Translation:
             (sympy.And(*[when for when, _ in choice]), [x for _, x in choice])
             for choice in itertools.product(*choices)
         ]
-
-
-def _negation(test: Any) -> Any:
-    """Evaluating it would turn "not a < b" into "a >= b", which differs where a is undefined."""
-    return sympy.Not(test, evaluate=not test.args)
 
 
 def to_sympy(model: Model, protected: bool = True, classes: Sequence[str] = ()) -> Any:

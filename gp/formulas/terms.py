@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from gp.evaluation.intervals import POLE, Interval
 from gp.evaluation.vectorised import Vectorised
 from gp.fitness.constants import is_adjustable
 from gp.fitness.rows import Floats
-from gp.formulas.intervals import POLE, Interval
 from gp.formulas.proposals import Proposals
 from gp.formulas.records import Record, least_error, pareto
 from gp.formulas.roles import QUICK, SLOW, Memory

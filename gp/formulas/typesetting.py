@@ -12,6 +12,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from gp.evaluation.lowering import Routine
+from gp.evaluation.operations import OPERATIONS
+from gp.evaluation.spellings import OPERANDS, Latex, Precedence, filled
 from gp.formulas.encoding import Input
 from gp.formulas.models import Model
 from gp.formulas.routines import schedule
@@ -99,27 +101,7 @@ _ESCAPES = {glyph: "\\" + glyph for glyph in "#$%&_{}"} | {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
 }
-_FUNCTIONS = {
-    **{name: "\\" + name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "exp")},
-    **{name: r"\arc" + name[1:] for name in ("asin", "acos", "atan")},
-    **{name: rf"\operatorname{{{name}}}" for name in ("round", "truncate", "atan2")},
-    "log": r"\ln",
-    "min": r"\min",
-    "max": r"\max",
-}
-_FENCES = {
-    "abs": (r"\left|", r"\right|"),
-    "floor": (r"\left\lfloor ", r"\right\rfloor"),
-    "ceiling": (r"\left\lceil ", r"\right\rceil"),
-    "sqrt": (r"\sqrt{", "}"),
-    "safe-sqrt": (r"\sqrt{\left|", r"\right|}"),
-}
-_RELATIONS = {"<": ("<", ">"), "<=": (r"\le", r"\ge"), "=": ("=", "=")}  # and turned round
-_CASES, _OR, _AND, _RELATION, _SUM, _PRODUCT, _APPLICATION, _ATOM = range(8)
-_BEGIN, _END = r"\begin{cases} ", r" \end{cases}"
-# For a formula that has both the protected function and the plain one.
-_DIV = r"\operatorname{div}(a, b) = \frac{a}{b} \text{, or 0 if } b = 0"
-_LOGABS = r"\operatorname{logabs}(a) = \ln|a| \text{, or 0 if } a = 0"
+_BEGIN = r"\begin{cases} "
 LARGEST_REPEATED = 8  # nodes; a larger part that is used twice gets a name
 
 
@@ -140,33 +122,35 @@ def _variable(entry: Input) -> str:
 
 class _Part(NamedTuple):
     text: str
-    strength: int
+    precedence: Precedence
     is_number: bool = False
 
-    def within(self, least: int) -> str:
-        return self.text if self.strength >= least else rf"\left({self.text}\right)"
+    def within(self, least: Precedence) -> str:
+        return self.text if self.precedence >= least else rf"\left({self.text}\right)"
 
-    def after_sign(self, least: int) -> str:
-        return self.within(_ATOM if self.text[0] == "-" else least)
+    def after_sign(self, least: Precedence) -> str:
+        return self.within(Precedence.ATOM if self.text[0] == "-" else least)
 
 
 def _number(value: float) -> _Part:
     if math.isnan(value):
-        return _Part(r"\mathrm{NaN}", _ATOM, True)
+        return _Part(r"\mathrm{NaN}", Precedence.ATOM, True)
     mantissa, _, exponent = short_number(abs(value)).partition("e")
     text = r"\infty" if math.isinf(value) else mantissa
     if exponent:
         text += rf" \times 10^{{{exponent}}}"
     if math.copysign(1, value) < 0:
-        return _Part(f"-{text}", _PRODUCT, True)
-    return _Part(text, _PRODUCT if exponent else _ATOM, True)
+        return _Part(f"-{text}", Precedence.PRODUCT, True)
+    return _Part(text, Precedence.PRODUCT if exponent else Precedence.ATOM, True)
 
 
-def _cases(test: _Part, yes: _Part, no: _Part) -> _Part:
-    row = rf"{yes.text} & \text{{if }} {test.text} \\ "
-    if no.strength == _CASES:
-        return _Part(_BEGIN + row + no.text.removeprefix(_BEGIN), _CASES)
-    return _Part(rf"{_BEGIN}{row}{no.text} & \text{{otherwise}}{_END}", _CASES)
+def _typeset(latex: Latex, operands: list[_Part]) -> _Part:
+    texts = [operand.text for operand in operands]
+    for k, least in enumerate(latex.operands):
+        follows_sign = least == Precedence.PRODUCT and not latex.text.startswith(OPERANDS[k])
+        texts[k] = operands[k].after_sign(least) if follows_sign else operands[k].within(least)
+    text = latex.mirrored if latex.mirrored and operands[0].is_number else latex.text
+    return _Part(filled(text, texts), latex.precedence)
 
 
 class _Typesetter:
@@ -183,77 +167,52 @@ class _Typesetter:
             size = 1 + sum(sizes[k] for k in step.operands)
             if uses[position] > 1 and size > LARGEST_REPEATED:
                 name = f"u_{{{len(self.named) + 1}}}"
-                self.named.append(f"{name} = {part.within(_SUM if part.strength else _CASES)}")
-                part, size = _Part(name, _ATOM), 1
+                text = (
+                    part.text
+                    if part.precedence == Precedence.CASES
+                    else part.within(Precedence.SUM)
+                )
+                self.named.append(f"{name} = {text}")
+                part, size = _Part(name, Precedence.ATOM), 1
             parts[position] = part
             sizes.append(size)
             for k in spent:
                 del parts[k]
         return parts[routine.result]
 
-    def call(self, function: str, operands: list[_Part]) -> _Part:
-        return _Part(rf"{function}\left({', '.join(x.text for x in operands)}\right)", _APPLICATION)
-
     def part(self, name: str, operands: list[_Part], value: float = 0.0) -> _Part:
         match name, operands:
             case "constant", []:
                 return _number(value)
             case "truth", []:
-                return _Part(r"\mathrm{true}" if value else r"\mathrm{false}", _ATOM)
-            case "+", [a, b] if b.text[0] == "-" and b.strength >= _PRODUCT:
-                return _Part(f"{a.within(_SUM)} - {b.text[1:]}", _SUM)
-            case "+" | "-", [a, b]:
-                return _Part(f"{a.within(_SUM)} {name} {b.after_sign(_PRODUCT)}", _SUM)
-            case "*", [a, b]:
-                return _Part(rf"{a.within(_PRODUCT)} \cdot {b.after_sign(_PRODUCT)}", _PRODUCT)
-            case "negate", [a]:
-                return _Part(f"-{a.after_sign(_PRODUCT)}", _PRODUCT)
-            case "%", [a, b] if "/" in self.operations:
-                self.notes[_DIV] = None
-                return self.call(r"\operatorname{div}", operands)
-            case "/" | "%", [a, b]:
-                if name == "%":
-                    self.notes[r"\frac{a}{0} = 0"] = None
-                return _Part(rf"\frac{{{a.text}}}{{{b.text}}}", _APPLICATION)
-            case "safe-log", [a] if "log" in self.operations:
-                self.notes[_LOGABS] = None
-                return self.call(r"\operatorname{logabs}", operands)
-            case "safe-log", [a]:
-                self.notes[r"\ln 0 = 0"] = None
-                return self.call(r"\ln", [self.part("abs", operands)])
-            case "square", [a]:
-                return _Part(f"{a.within(_ATOM)}^{{2}}", _APPLICATION)
-            case "expt", [a, b]:
-                return _Part(f"{a.within(_ATOM)}^{{{b.text}}}", _APPLICATION)
-            case _, [a] if name in _FENCES:
-                return _Part(a.text.join(_FENCES[name]), _APPLICATION)
-            case _, [a, b] if name in _RELATIONS:
-                sign, turned = _RELATIONS[name]
-                if a.is_number:
-                    a, sign, b = b, turned, a
-                return _Part(f"{a.within(_SUM)} {sign} {b.within(_SUM)}", _RELATION)
-            case "not", [a]:
-                return _Part(rf"\lnot {a.within(_ATOM)}", _RELATION)
-            case "and", [a, b]:
-                return _Part(rf"{a.within(_AND)} \land {b.within(_AND)}", _AND)
-            case "or", [a, b]:
-                return _Part(rf"{a.within(_OR)} \lor {b.within(_OR)}", _OR)
-            case "select", [test, yes, no]:
-                return _cases(test, yes, no)
-            case "round", _:
-                self.notes[_words("round takes a half to the even number")] = None
-        return self.call(_FUNCTIONS[name], operands)
+                return _Part(r"\mathrm{true}" if value else r"\mathrm{false}", Precedence.ATOM)
+            case "+", [a, b] if b.text[0] == "-" and b.precedence >= Precedence.PRODUCT:
+                return _Part(f"{a.within(Precedence.SUM)} - {b.text[1:]}", Precedence.SUM)
+            case "select", [test, yes, no] if (
+                no.precedence == Precedence.CASES
+            ):  # one more row in its table
+                row = rf"{yes.text} & \text{{if }} {test.text} \\ "
+                return _Part(_BEGIN + row + no.text.removeprefix(_BEGIN), Precedence.CASES)
+        latex = OPERATIONS[name].latex
+        if latex.beside and latex.beside[0] in self.operations:
+            latex = latex.beside[1]
+        if latex.note:
+            self.notes[latex.note] = None
+        return _typeset(latex, operands)
 
 
 def to_latex(model: Model) -> str:
     """For math mode, with amsmath."""
     routines, classes = model.routines_to_export(), model.stages[1]
-    setter, variables = _Typesetter(routines), [_Part(_variable(e), _ATOM) for e in model.inputs]
+    setter, variables = (
+        _Typesetter(routines),
+        [_Part(_variable(e), Precedence.ATOM) for e in model.inputs],
+    )
     formulas = [setter.formula(routine, variables) for routine in routines]
-    body = _Part(_words(classes[-1]), _ATOM) if classes else formulas[0]
+    body = _Part(_words(classes[-1]), Precedence.ATOM) if classes else formulas[0]
     for formula, label in reversed(list(zip(formulas, classes, strict=False))):
         positive = setter.part("<", [_number(0.0), formula])
-        body = _cases(positive, _Part(_words(label), _ATOM), body)
+        body = setter.part("select", [positive, _Part(_words(label), Precedence.ATOM), body])
     notes = r", \quad ".join([*setter.named, *setter.notes, *_meanings(model, _variable, _words)])
     where = rf" \qquad \text{{where }} {notes}" if notes else ""
     return f"{_name(model.target)} = {body.text}{where}"

@@ -12,11 +12,11 @@ from functools import cached_property
 
 import numpy as np
 
-from gp.evaluation.algebras import Calculator
+from gp.evaluation.algebras import INTERVALS, Calculator
+from gp.evaluation.intervals import Interval
 from gp.evaluation.lowering import Routines
 from gp.fitness.constants import Tuner, spread
 from gp.fitness.rows import Data, Floats
-from gp.formulas.intervals import INTERVALS, Interval
 from gp.formulas.least_squares import Projection
 from gp.formulas.simplify import Builder, Inexpressible, simplify
 from gp.programs.declarations import built_in_name
@@ -166,7 +166,8 @@ class View:
         for variable, column in zip(dataset.variables, dataset.data.inputs, strict=True):
             if self.name == PRODUCT and (column != 0).all():
                 term = call(dataset.logarithm, (variable,))
-                kept += [term] * self.project([*kept, term]).sound
+                if self.project([*kept, term]).sound:
+                    kept.append(term)
         return kept
 
     def project(self, terms: Sequence[Program], roots: Floats | None = None) -> Projection:

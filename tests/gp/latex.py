@@ -6,6 +6,8 @@ import re
 import numpy as np
 from lark import Lark, Token
 
+from gp.evaluation.arrays import ARRAYS
+
 PARSER = Lark(
     r"""
     start: name RELATION or ("\\qquad" "\\text{where }" note ("," "\\quad" note)*)?
@@ -101,7 +103,9 @@ def reader(text):
 
     def call(token, *operands):
         name = re.findall(r"\w+", token)[-1]
-        return (functions[name] if name in functions else getattr(np, name))(*operands)
+        if name in functions:
+            return functions[name](*operands)
+        return (getattr(np, name, None) or ARRAYS[name])(*operands)
 
     rules = RULES | {"call": call, "fraction": divided if "safe_fraction" in stated else np.divide}
 

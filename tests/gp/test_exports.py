@@ -22,6 +22,7 @@ from gp.formulas.models import load_model
 from gp.formulas.symbolic import to_sympy
 from sexpr import SchemeError
 from tests.gp import latex
+from tests.gp.expressions import every_operation, expression
 from tests.gp.modelling import export, predict, run, write_model
 from tests.helpers import scheme
 
@@ -114,6 +115,20 @@ def agree(found, wanted):
     return found == pytest.approx(wanted, rel=1e-9, abs=1e-12, nan_ok=True)
 
 
+@every_operation
+def test_every_operation_is_exported_with_its_value(operation):
+    wanted = predicted(expression(operation), GRID)
+    assert agree(python_module()(pd.DataFrame(GRID, columns=["x", "y"])).tolist(), wanted)
+    formula, symbolic = latex.reader(export("latex").out.strip()), sympy_expression()
+    with np.errstate(all="ignore"):
+        assert agree([formula(x=x, y=y) for x, y in GRID], wanted)
+    for (x, y), value in zip(GRID, wanted, strict=True):
+        if math.isfinite(value):
+            assert agree([float(symbolic.subs({"x": x, "y": y}))], [value])
+    if shutil.which("cc"):
+        assert agree(c_answers(c_library(export("c").out).predict, GRID), wanted)
+
+
 @given(programs("ESPC"))
 @example("(/ 1.0 (min x (- x)))")
 @example("(max 1.0 (sqrt x))")
@@ -162,14 +177,14 @@ def test_latex_reads_back_as_what_predict_gives(program):
 @example("(+ (atan x y) (if (> (atan y x) 0.0) 1.0 0.0))")
 @example("(+ (expt (exp x) y) (log (cosh x) 2) (/ (sinh x) (+ 3.0 y) 2.0) (asin (* 0.25 x)))")
 def test_sympy_gives_what_predict_gives(program):
-    wanted, expression = predicted(program, GRID), sympy_expression(CLASSES)
+    wanted, symbolic = predicted(program, GRID), sympy_expression(CLASSES)
     wanted = [CLASSES.index(cell) if '"' in program else cell for cell in wanted]
     symbols = sympy.symbols("x y")
     with np.errstate(all="ignore"):
-        function = sympy.lambdify(symbols, expression)
+        function = sympy.lambdify(symbols, symbolic)
         assert agree([float(function(*np.array(row))) for row in GRID], wanted)
     for row, value in list(zip(GRID, wanted, strict=True))[::5]:
-        assert agree([float(expression.subs(list(zip(symbols, row, strict=True))))], [value])
+        assert agree([float(symbolic.subs(list(zip(symbols, row, strict=True))))], [value])
 
 
 @given(programs("ESC"))
@@ -403,9 +418,9 @@ def test_sympy_refuses_a_test_for_nan():
 def test_a_classifier_of_many_divisions_has_one_test_in_sympy():
     terms = " ".join(f"(% 1.0 (- x {k}.0))" for k in range(30))
     write_model(f'(if (> (+ {terms}) 0.0) "oak" "elm")')
-    expression = sympy_expression(CLASSES)
-    assert len(expression.args) == 2
-    found = [CLASSES[expression.subs("x", x)] for x in (0, 29)]
+    symbolic = sympy_expression(CLASSES)
+    assert len(symbolic.args) == 2
+    found = [CLASSES[symbolic.subs("x", x)] for x in (0, 29)]
     assert found == predict("x\n0\n29\n").cells == ["elm", "oak"]
 
 

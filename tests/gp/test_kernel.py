@@ -2,6 +2,8 @@
 
 import itertools
 import math
+import subprocess
+import sys
 from random import Random
 
 import numpy as np
@@ -10,17 +12,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gp.engine.scoring import score
-from gp.evaluation.algebras import Calculator
+from gp.evaluation import gradient, kernel, operations
+from gp.evaluation.algebras import INTERVALS, Calculator
 from gp.evaluation.arrays import ARRAYS
+from gp.evaluation.intervals import POLE
 from gp.evaluation.lowering import Routines
 from gp.evaluation.vectorised import Vectorised, padded
 from gp.fitness.constants import Tuner
 from gp.fitness.rows import Data
 from gp.fitness.scores import Scores
-from gp.formulas.intervals import INTERVALS
+from gp.native import sources
 from gp.programs.types import NUMBER
 from sexpr import Symbol, read
 from sexpr.runtime.calls import invoke
+from tests.gp.expressions import every_operation, expression
 from tests.helpers import POINTS, operators, pooled, printed, scheme
 
 SCHEME = scheme("""
@@ -57,6 +62,63 @@ def by_scheme(experiment, program, inputs):
 
 ARITHMETIC, ROUTINES = prepared(EXACT)
 ELEMENTARY, ELEMENTARY_ROUTINES = prepared(" ".join(f"({name} _)" for name in ROUNDED))
+
+
+@every_operation
+def test_an_operations_record_agrees_with_its_built_in(operation):
+    name = f"with-{operation.name}"
+    SCHEME.eval(f"(define ({name} x y) {expression(operation)})")
+    experiment, routines = prepared(f"({name} _ _) (+ _ _)")
+    program = experiment.primitives.parse(read(f"({name} x y)"))
+    assert operation.name in [step.operation for step in routines.routine(program.op).steps]
+
+    ordinary = np.random.default_rng(0).uniform(-3, 3, (2, 400))
+    inputs = np.hstack([ordinary, np.array(list(itertools.product(SPECIAL, repeat=2))).T])
+    wanted = by_scheme(experiment, program, inputs)
+    [native] = Vectorised(routines, inputs).values(*pooled(experiment.primitives, [program]))
+    with np.errstate(all="ignore"):
+        plain = Calculator(routines, ARRAYS, {X: inputs[0], Y: inputs[1]}).value(program)
+    np.testing.assert_allclose(native, wanted, rtol=1e-15, atol=1e-323, err_msg="kernel")
+    np.testing.assert_allclose(plain, wanted, rtol=1e-15, atol=1e-323, err_msg="numpy")
+
+    tuner = Tuner(routines, Data(ordinary, ordinary[0], np.ones(400)))
+    shifted = experiment.primitives.parse(read(f"(+ ({name} (+ x 0.0) (+ y 0.0)) 0.0)"))
+    tape = tuner.tape([shifted])
+    [values], slopes = tuner.evaluate(tape, tape.start)
+    defined = np.isfinite(values)
+    assert defined.sum() > 100
+    for step, slope in zip(1e-7 * np.eye(3), slopes, strict=True):
+        [above], [below] = tuner.evaluate(tape, step)[0], tuner.evaluate(tape, -step)[0]
+        differences = (above[defined] - below[defined]) / 2e-7
+        np.testing.assert_allclose(slope[defined], differences, rtol=1e-4, atol=1e-5)
+
+    bounded = 0
+    for corner, width in zip(ordinary.T, itertools.cycle([0.01, 0.5, 4.0])):
+        box = {X: (corner[0], corner[0] + width), Y: (corner[1], corner[1] + width)}
+        low, high = bounds = Calculator(routines, INTERVALS, box).value(program)
+        if bounds is not POLE:
+            grid = dict(zip(box, np.meshgrid(*[np.linspace(*box[v], 9) for v in box]), strict=True))
+            inside = Calculator(routines, ARRAYS, grid).value(program)
+            margin = 1e-9 * (1 + np.abs(inside))
+            assert (low - margin <= inside).all() and (inside <= high + margin).all(), box
+            bounded += 1
+    assert bounded > 50
+
+
+def test_a_change_to_a_record_outdates_the_compiled_code(monkeypatch):
+    functions = kernel.run.py_func, gradient.differentiate.py_func
+    before, text_digest = [*map(sources.sources_digest, functions)], sources._text_digest
+    monkeypatch.setattr(
+        sources, "_text_digest", lambda module: "" if module is operations else text_digest(module)
+    )
+    assert not set(before) & set(map(sources.sources_digest, functions))
+
+
+def test_the_records_need_no_slow_library():
+    source = "import sys, gp.evaluation.lowering; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", source], text=True).split()
+    assert "gp.evaluation.operations" in loaded
+    assert not {"numpy", "numba", "sympy"} & set(loaded)
 
 
 @given(st.integers(), st.lists(st.floats(), max_size=3))
@@ -114,8 +176,8 @@ def test_elementary_functions_are_within_four_ulp_everywhere(name):
 def test_the_double_that_is_nearest_a_multiple_of_half_pi():
     """The C library itself may be several ulp out here."""
     inputs, program = np.full((2, 1), 6381956970095103 * 2.0**797), read("(cos x)")
-    kernel = Vectorised(ELEMENTARY_ROUTINES, inputs)
-    [[cosine]] = kernel.values(
+    vectorised = Vectorised(ELEMENTARY_ROUTINES, inputs)
+    [[cosine]] = vectorised.values(
         *pooled(ELEMENTARY.primitives, [ELEMENTARY.primitives.parse(program)])
     )
     assert cosine == pytest.approx(-4.687165924254628e-19, rel=5e-16, abs=0)
@@ -125,8 +187,8 @@ def test_the_double_that_is_nearest_a_multiple_of_half_pi():
 def test_the_kernels_errors_are_weighted_sums(rows, squared):
     x, y, targets, weights = np.random.default_rng(rows).uniform(0, 1, (4, rows))
     program = ARITHMETIC.primitives.parse(read("(% x y)"))
-    kernel = Vectorised(ROUTINES, np.array([x, y]))
-    [error] = kernel.errors(
+    vectorised = Vectorised(ROUTINES, np.array([x, y]))
+    [error] = vectorised.errors(
         *pooled(ARITHMETIC.primitives, [program]),
         padded(targets),
         padded(weights, "constant"),
@@ -156,7 +218,7 @@ def test_derivatives_match_differences_and_intervals_hold_the_values(seed):
             (values < low - 1e-9 * (1 + abs(low))) | (values > high + 1e-9 * (1 + abs(high)))
         ).any()
         for k in np.flatnonzero(tape.start) if np.abs(values).max() < 1e4 else ():
-            step = 1e-7 * (np.arange(len(tape.start)) == k)
+            step = 1e-7 * np.eye(len(tape.start))[k]
             above, below = (
                 tuner.evaluate(tape, tape.start + sign * step)[0][0] for sign in (1, -1)
             )
