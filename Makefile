@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# For `make bench`: a folder of tables, and a list engine in Scheme. Without them, those rows are skipped.
+# For `make bench`: a folder of tables, a list engine in Scheme, and a checkout of an earlier release.
+# Without them, those figures are skipped.
 DATA ?=
 ENGINE ?=
+BASE ?=
 
 .PHONY: demo test lint bench
 
@@ -22,6 +24,7 @@ bench: .venv/.installed-dev .venv/.installed-bench
 	@command -v chezscheme chez scheme >/dev/null \
 	  || { $$(test $$(id -u) = 0 || echo sudo) sh -c 'apt-get update && apt-get install -y chezscheme'; } \
 	  || echo "Chez Scheme is not installed, so its figures are skipped."
+	$(BIN)/python -m benchmarks.speed $(BASE)
 	$(BIN)/python -m benchmarks.regression_speed
 	$(BIN)/python -m benchmarks.list_engine $(ENGINE)
 	$(BIN)/python -m benchmarks.scheme_speed

@@ -6,6 +6,7 @@ import sys
 
 import gp
 from benchmarks.common import heading, row, timed
+from benchmarks.workloads import eleven_multiplexer, multiplexer
 
 PUBLISHED = [
     ("even-3", 3, False, "100%"),
@@ -13,15 +14,10 @@ PUBLISHED = [
     ("even-4 with ADFs", 4, True, "100%"),
 ]
 POPULATION, GENERATIONS = 4000, 10
-BITS = ["a0", "a1", "a2", *[f"d{k}" for k in range(8)]]
 
 
 def even(*bits):
     return sum(bits) % 2 == 0
-
-
-def multiplexer(*bits):
-    return bits[3 + bits[0] + 2 * bits[1] + 4 * bits[2]]
 
 
 def parity(runs):
@@ -65,20 +61,18 @@ def deap(bit_parallel, generations):
 
 
 def speed():
-    experiment = gp.experiment(
-        BITS, ["and", "or", "not", "if"], gp.truth_table(multiplexer),
-        population=POPULATION, tournament=7, generations=GENERATIONS, seed=1,
-    )  # fmt: skip
-    seconds, result = timed(lambda: gp.run(experiment))
+    experiment = eleven_multiplexer()
+    gp.run(experiment, seed=0)
+    seconds, result = timed(lambda: gp.run(experiment, seed=1))
     ours = seconds / (GENERATIONS + 1)
     heading(
-        "The 11-multiplexer, population 4,000 (target: 30x)",
+        "The 11-multiplexer, population 4,000",
         "Engine",
         "us a slot",
         "Mean size",
         "Ratio",
     )
-    row("evoscheme", f"{ours / POPULATION * 1e6:.0f}", f"{result.history[-1].size:.0f}", "")
+    row("evoscheme", f"{ours / POPULATION * 1e6:.1f}", f"{result.history[-1].size:.0f}", "")
     for title, parallel, generations in (
         ("DEAP, case by case", False, 3),
         ("DEAP, made bit-parallel", True, 10),

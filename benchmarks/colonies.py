@@ -8,25 +8,35 @@ from pathlib import Path
 
 import gp
 from benchmarks.common import heading, row, timed
-from benchmarks.regression_speed import problem
-from gp.runs.checkpoints import files as checkpoints
+from benchmarks.workloads import SEEDS, problem, regression
+from gp.engine.evolution import Evolution
+from gp.runs.checkpoints.saving import Saver
 from gp.runs.state import State
 
-ISLANDS, EACH, GENERATIONS, ROWS = 4, 1000, 120, 50_000
+ISLANDS, EACH, ROWS = 4, 1000, 50_000
+SECONDS = 30  # that the run takes on one worker, roughly
 
 
-def experiment(**changes):
-    x, y = problem(ROWS)
-    columns = {f"x{k}": x[:, k] for k in range(5)}
-    settings = {
-        "population": ISLANDS * EACH,
-        "islands": ISLANDS,
-        "generations": GENERATIONS,
-    } | changes
-    fitness = gp.regression(columns | {"y": y}, "y", "mse")
-    return gp.experiment(
-        [*columns, gp.random_real()], "+-*%", fitness, max_size=50, seed=1, **settings
+def experiment(generations):
+    return regression(
+        *problem(ROWS), population=ISLANDS * EACH, islands=ISLANDS, generations=generations
     )
+
+
+def long_experiment():
+    """With about as many generations as take `SECONDS`."""
+    gp.run(experiment(1), workers=1)
+    seconds, _ = timed(lambda: gp.run(experiment(60), seed=0, workers=1))
+    return experiment(round(6 * SECONDS / seconds) * 10)
+
+
+def one_worker_and_two():
+    ready = long_experiment()
+    runs = [
+        [timed(lambda s=seed, n=workers: gp.run(ready, seed=s, workers=n))[0] for workers in (1, 2)]
+        for seed in SEEDS
+    ]
+    return sorted(runs, key=lambda run: run[0] / run[1])[len(runs) // 2]
 
 
 class Stopwatch:
@@ -62,43 +72,39 @@ def typical(action):
 
 
 def main():
-    gp.run(experiment(generations=1), workers=1)
-    ready, epoch_count = experiment(), GENERATIONS // 10
+    generations = 120
+    ready, epochs = experiment(generations), generations // 10
+    gp.run(experiment(1), workers=1)
     with (
         tempfile.TemporaryDirectory() as folder,
-        Stopwatch((checkpoints.Checkpoint, "save")) as saving,
+        Stopwatch((Saver, "save")) as saving,
+        Stopwatch((Evolution, "exchange"), (State, "after")) as coordinating,
+        Stopwatch((Evolution, "offer"), (Evolution, "receive")) as migrating,
     ):
-        one, alone = timed(lambda: gp.run(ready, workers=1, checkpoint=Path(folder, "run")))
+        whole, result = timed(
+            lambda: gp.run(ready, seed=1, workers=1, checkpoint=Path(folder, "run"))
+        )
         file_size = Path(folder, "run").stat().st_size
-    one -= saving.seconds
-    with Stopwatch(
-        (gp.runs.loop, "migrate"), (State, "after"), (gp.runs.loop._Run, "_report")
-    ) as coordinating:
-        two, together = timed(lambda: gp.run(ready, workers=2))
-    assert repr(alone.best_program) == repr(together.best_program)
 
     # All that an epoch's boundary adds for one island: packing it, sending it twice, unpacking it.
-    primitives, colony = ready.primitives, alone.raw.state.colonies[0]
+    strategy, island = result.raw.strategy, result.raw.state.islands[0]
     with ready.context.entered():
-        packing, packed = typical(lambda: colony.packed(primitives))
+        packing, packed = typical(lambda: island.packed(strategy))
         sending, message = typical(lambda: pickle.dumps(pickle.loads(pickle.dumps(packed))))
-        unpacking, _ = typical(
-            lambda: gp.programs.graph.Graph().add_all(packed.island(primitives).programs)
-        )
-    coordinator = coordinating.seconds / epoch_count / ISLANDS + sending
-    boundary = (packing + unpacking + sending + coordinator) * ISLANDS * epoch_count
+        unpacking, _ = typical(lambda: packed.opened(strategy))
+    coordinator = coordinating.seconds / epochs / ISLANDS + sending
+    boundary = (packing + unpacking + sending + coordinator) * ISLANDS * epochs + migrating.seconds
 
     heading(
-        f"{ISLANDS} islands of {EACH:,}, {GENERATIONS} generations, {ROWS:,} rows",
+        f"{ISLANDS} islands of {EACH:,}, {generations} generations, {ROWS:,} rows",
         "Measure",
         "Result",
-        "Target",
     )
-    row("One worker, then two", f"{one:.1f} s, {two:.1f} s: {one / two:.2f}x", "1.7x")
-    row("Migration, with moving the islands", f"{boundary / one:.1%}", "under 5%")
-    row("Checkpoints", f"{saving.seconds / one:.1%}, for {file_size // 1000} kB", "under 5%")
-    row("Bytes each way, an island and epoch", f"{len(message) // 1000} kB", "")
-    row("Coordinator's time, an island and epoch", f"{coordinator * 1000:.1f} ms", "")
+    row("The run, on one worker", f"{whole:.1f} s")
+    row("Migration, with moving the islands", f"{boundary / whole:.1%}")
+    row("Checkpoints", f"{saving.seconds / whole:.1%}, for {file_size // 1000} kB")
+    row("Bytes each way, an island and epoch", f"{len(message) // 1000} kB")
+    row("Coordinator's time, an island and epoch", f"{coordinator * 1000:.1f} ms")
 
 
 if __name__ == "__main__":

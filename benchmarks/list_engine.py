@@ -56,11 +56,7 @@ def main(path=None):
             milliseconds, scored, atoms = map(int, printed.split())
             times.append(1000 * milliseconds / scored)
             row(name, f"{times[-1]:.0f}", f"{scored:,}", f"{atoms / 1000:.0f}")
-    print(
-        f"\n{times[-1] / times[0]:.1f}x Chez (target: 2x)."
-        if len(times) == 2
-        else "\nChez is not installed."
-    )
+    print(f"\n{times[-1] / times[0]:.1f}x Chez." if len(times) == 2 else "\nChez is not installed.")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Whole regression runs on one core, after compilation, beside Operon, DEAP and gplearn."""
+"""Whole regression runs on one core, after compilation, in Operon, DEAP, gplearn and here."""
 
 import functools
 import random
@@ -10,32 +10,24 @@ import numpy as np
 
 import gp
 from benchmarks.common import heading, row, timed
+from benchmarks.workloads import SEEDS, problem, regression
 
-POPULATION, GENERATIONS, TOURNAMENT, MAX_SIZE, SEEDS = 1000, 30, 5, 50, (1, 2, 3)
+POPULATION, GENERATIONS, TOURNAMENT, MAX_SIZE = 1000, 30, 5, 50
 SLOTS = POPULATION * (GENERATIONS + 1)
 ARITHMETIC, TRANSCENDENTAL = "+ - * %", "+ - * % sin cos exp safe-log"
 WORK = [
-    (ARITHMETIC, 100_000, 15),
-    (ARITHMETIC, 10_000, 8),
-    (ARITHMETIC, 1000, 1.5),
-    (ARITHMETIC, 20, 0.5),
-    (TRANSCENDENTAL, 10_000, 6),
+    (ARITHMETIC, 20),
+    (ARITHMETIC, 1000),
+    (ARITHMETIC, 10_000),
+    (TRANSCENDENTAL, 10_000),
+    (ARITHMETIC, 100_000),
 ]
 
 
-def problem(rows):
-    generator = np.random.default_rng(rows)
-    x = generator.uniform(-3, 3, (rows, 5))
-    a, b, c, d, e = x.T
-    return x, a * b + np.sin(2 * c) * d + e**2 / (1 + a**2) + generator.normal(0, 0.5, rows)
-
-
 def ours(functions, x, y, seed):
-    columns = {f"x{k}": x[:, k] for k in range(5)}
-    experiment = gp.experiment(
-        [*columns, gp.random_real()], functions.split(), gp.regression(columns | {"y": y}, "y", "mse"),
-        population=POPULATION, generations=GENERATIONS, tournament=TOURNAMENT, max_size=MAX_SIZE,
-    )  # fmt: skip
+    experiment = regression(
+        x, y, functions, population=POPULATION, generations=GENERATIONS, tournament=TOURNAMENT
+    )
     seconds, result = timed(lambda: gp.run(experiment, seed=seed))
     return seconds, result.history[-1].size, result.evaluations
 
@@ -89,7 +81,7 @@ def gplearn(functions, x, y, seed):
 
 def summary(runs):
     seconds, size, scored = map(statistics.median, zip(*runs, strict=True))
-    return seconds, f"{seconds / SLOTS * 1e6:.1f} ({size:.0f} nodes, {scored / SLOTS:.0%})"
+    return f"{seconds / SLOTS * 1e6:.1f} ({size:.0f} nodes, {scored / SLOTS:.0%})"
 
 
 def peak_memory():
@@ -103,37 +95,13 @@ def peak_memory():
 
 def main():
     ours(ARITHMETIC, *problem(100), 0)
-    title = "Microseconds a population slot (final mean size, share of slots scored)"
-    heading(
-        title,
-        "Functions",
-        "Rows",
-        "evoscheme",
-        "Operon",
-        "DEAP",
-        "gplearn",
-        "Against Operon",
-        "Target",
-    )
-    for functions, rows, target in WORK:
+    title = "Microseconds a slot (final mean size, share of slots scored)"
+    heading(title, "Rows", "evoscheme", "DEAP", "gplearn")
+    for rows in (20, 1000):
         data = problem(rows)
-        seeds = SEEDS if rows < 100_000 else SEEDS[:1]
-        runs = [(ours(functions, *data, seed), operon(functions, *data, seed)) for seed in seeds]
-        (mine, my_cell), (theirs, their_cell) = map(summary, zip(*runs, strict=True))
-        slow = functions == ARITHMETIC and rows <= 1000
-        others = [
-            summary([peer(functions, *data, 1)])[1] if slow else "" for peer in (deap, gplearn)
-        ]
-        row(
-            f"`{functions}`",
-            f"{rows:,}",
-            my_cell,
-            their_cell,
-            *others,
-            f"{theirs / mine:.1f}x",
-            f"{target}x",
-        )
-    print(f"\nPeak memory at 100,000 rows: {peak_memory()} MB (target: under 500).")
+        mine = summary([ours(ARITHMETIC, *data, seed) for seed in SEEDS])
+        row(f"{rows:,}", mine, *[summary([peer(ARITHMETIC, *data, 1)]) for peer in (deap, gplearn)])
+    print(f"\nPeak memory at 100,000 rows: {peak_memory()} MB.")
 
 
 if __name__ == "__main__":

@@ -193,9 +193,9 @@ def main():
         assert result == wanted
         ratios.append(ours / theirs)
         row(title, f"{ours:.3f}", f"{theirs:.3f}", f"{ratios[-1]:.2f}")
-    print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.2f} (target: at most 2).")
+    print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.2f}.")
     prompt = statistics.median(time_to_prompt() for _ in range(5))
-    print(f"The prompt appears in {prompt:.2f} s (target: 0.5).")
+    print(f"The prompt appears in {prompt:.2f} s.")
 
 
 if __name__ == "__main__":

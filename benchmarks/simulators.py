@@ -11,13 +11,13 @@ import tempfile
 
 import gp
 from benchmarks.common import chez, heading, row, timed
-from benchmarks.regression_speed import problem
+from benchmarks.workloads import SEEDS, problem
 from repl.commands.examples import example_sources
 from sexpr import read
 from sexpr.compile.evaluator import run_source
 from sexpr.values.places import Source
 
-POPULATION, GENERATIONS, TOURNAMENT, SEEDS = 1000, 30, 7, (1, 2, 3)
+POPULATION, GENERATIONS, TOURNAMENT = 1000, 30, 7
 SLOTS = POPULATION * (GENERATIONS + 1)
 # Each one's terminals, functions, size limit, and fitness, which is higher for a better program.
 TASKS = {
@@ -71,7 +71,11 @@ CHEZ_PRELUDE = """
 
 def definitions(name):
     text = example_sources()[name].split(f"(define {name}\n")[0]
-    return text + "(define (quickness program) (- (mean-seconds program)))" * (name == "cart")
+    return (
+        f"{text} (define (quickness program) (- (mean-seconds program)))"
+        if name == "cart"
+        else text
+    )
 
 
 def experiment_text(name):
@@ -89,14 +93,14 @@ def ours(name):
         timed(lambda s=seed: scheme.eval(f"(last (history (run (make {s})) 'size))"))
         for seed in SEEDS
     ]
-    return map(statistics.median, zip(*runs, strict=True))
+    return [statistics.median(values) for values in zip(*runs, strict=True)]
 
 
 def in_chez(name, evaluator):
     terminals, functions, limit, fitness = TASKS[name]
     pairs = " ".join(f"({f} . {n})" for f, arities in functions.items() for n in arities)
     printed = chez(f"""{CHEZ_PRELUDE}
-        (define (program->procedure t) ({evaluator} `(lambda ({"x v" * (name == "cart")}) ,t)))
+        (define (program->procedure t) ({evaluator} `(lambda ({"x v" if name == "cart" else ""}) ,t)))
         {definitions(name)} (define terminals '({terminals})) (define functions '({pairs}))
         (define limit {limit}) (define fitness {fitness}) {CHEZ_ENGINE}""")
     return printed and [int(number) / 1000 for number in printed.split()]
@@ -168,30 +172,30 @@ def deap_cart(deap_gp):
     return primitives, cost
 
 
-def in_deap(name):
+def in_deap(name, seeds=SEEDS):
     from deap import gp as deap_gp
 
     from benchmarks.deap_runs import evolve
 
     parts = {"ant": deap_ant, "cart": deap_cart}[name](deap_gp)
-    seconds, (size, _) = timed(
-        lambda: evolve(*parts, POPULATION, GENERATIONS, TOURNAMENT, TASKS[name][2], 1)
-    )
-    return seconds, size
+    settings = POPULATION, GENERATIONS, TOURNAMENT, TASKS[name][2]
+    runs = [timed(lambda s=seed: evolve(*parts, *settings, s)[0]) for seed in seeds]
+    return [statistics.median(values) for values in zip(*runs, strict=True)]
 
 
 def compile_time(name):
     """In this process, which must be new: translating, importing numba, and compiling or loading."""
-    from gp.programs.graph import Graph
-
     from gp.evaluation.simulation.simulator import Simulator
+    from gp.native.portable import Runner
+    from gp.programs.pool import Pool
 
     scheme = gp.Interpreter()
     source = Source(name, f"{definitions(name)} ({experiment_text(name)} 1)")
     experiment = scheme.do(lambda: run_source(source, scheme.environment))
     program = experiment.primitives.parse(read(TASKS[name][0]))
-    run = functools.partial(Simulator, experiment.fitness.procedure, experiment, Graph())
-    print(timed(lambda: scheme.do(lambda: list(run().run([program], 0, 0))))[0])
+    run = functools.partial(Simulator, experiment.fitness.procedure, experiment)
+    pool = Pool(experiment.primitives, Runner())
+    print(timed(lambda: scheme.do(lambda: list(run().run(pool, pool.intern([program]), 0, 0))))[0])
 
 
 def compile_times(name):
@@ -225,15 +229,11 @@ def own_primitive():
         sum(timed(lambda f=f, s=seed: scheme.eval(f"(evolve-with {f} {s})"))[0] for seed in SEEDS)
         for f in ("own", "%")
     )
-    print(
-        f"\nA user's protected divide takes {own / built_in:.2f}x the built-in's time (target: 1.5x)."
-    )
+    print(f"\nA user's protected divide takes {own / built_in:.2f}x the built-in's time.")
 
 
 def main():
-    title = (
-        "Simulators: microseconds a slot (final mean size); targets: 10x DEAP, and ahead of Chez"
-    )
+    title = "Simulators: microseconds a slot (final mean size)"
     heading(
         title,
         "",
@@ -245,7 +245,7 @@ def main():
     )
     for name in TASKS:
         seconds, size = ours(name)
-        peers = [in_deap(name), in_chez(name, "compile"), in_chez(name, "interpret")]
+        peers = [in_deap(name, SEEDS[:1]), in_chez(name, "compile"), in_chez(name, "interpret")]
         cells = [
             f"{p[0] / SLOTS * 1e6:.0f} ({p[1]:.0f}), {p[0] / seconds:.1f}x" if p else "-"
             for p in peers

@@ -24,7 +24,7 @@ from gp.formulas.gaps import Columns, Gaps
 from gp.formulas.screening import needed_columns
 from gp.formulas.search import SearchData, SumSearch
 from gp.formulas.views import Dataset, input_box
-from gp.native.portable import clock
+from gp.native.ledger import clock
 from gp.programs import declarations
 from gp.programs.program import Primitive
 from gp.programs.types import NUMBER

@@ -7,7 +7,7 @@ import inspect
 import pickle
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -19,8 +19,8 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.extending import register_jitable
 
-from gp.native import portable
 from gp.native.cache import CodeCache, digest, entry_name, folders_for
+from gp.native.ledger import Ledger
 from gp.native.sources import sources_digest
 from gp.notices import notify
 
@@ -53,7 +53,7 @@ class _Cache(NullCache):  # type: ignore[misc]
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        portable.Ledger.compiling += time.perf_counter() - self.began
+        Ledger.compiling += time.perf_counter() - self.began
         if not result.library.has_dynamic_globals:  # such addresses hold in this process alone
             variant = self._variant(signature, result.target_context)
             self.store.save(variant, serialize.dumps(result._reduce()))
@@ -75,17 +75,18 @@ def compiled(function: F, **options: Any) -> F:
     return compiled_on(store, function, **options)
 
 
-_CALLABLE: set[Callable[..., Any]] = set()  # the portable functions that compiled code can call
+_CALLABLE: set[Callable[..., Any]] = set()  # the plain functions that compiled code can call
+_ENTRY_POINTS: dict[Callable[..., Any], Any] = {}
 
 
-@functools.cache
-def machine_code(function: F) -> F:
-    """A portable function as an entry point."""
-    for helper in portable.FUNCTIONS:
-        if helper not in _CALLABLE:
+def machine_code(function: F, helpers: Iterable[Callable[..., Any]]) -> F:
+    """A plain function, which allocates nothing and may call the `helpers`, as an entry point."""
+    if function not in _ENTRY_POINTS:
+        for helper in set(helpers) - _CALLABLE:
             _CALLABLE.add(helper)
             register_jitable(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(helper)
-    return compiled(function, _nrt=False)
+        _ENTRY_POINTS[function] = compiled(function, _nrt=False)
+    return cast("F", _ENTRY_POINTS[function])
 
 
 def inlined(function: F) -> F:

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 from gp.native.cache import entry_name, folders_for, has_entry
+from gp.native.ledger import Ledger
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -21,19 +22,6 @@ Buffer: TypeAlias = Any
 
 SECONDS_TO_LOAD, SECONDS_TO_COMPILE = 0.7, 8.0  # numba and its cached code; all, the first time
 FUNCTIONS: list[Callable[..., Any]] = []
-
-
-class Ledger:
-    """Where this process's time has gone."""
-
-    uncompiled = 0.0  # in portable functions that Python ran
-    compiling = 0.0  # in numba, on code that wasn't cached
-    loaded = False  # some portable function has run as machine code
-
-
-def clock() -> float:
-    """Seconds, not counting compilation."""
-    return time.perf_counter() - Ledger.compiling
 
 
 def portable(function: Callable[P, R]) -> Callable[P, R]:
@@ -77,7 +65,7 @@ class Runner:
             from gp.native.jit import machine_code
 
             Ledger.loaded = True
-            compiled: Callable[P, R] = machine_code(function)
+            compiled: Callable[P, R] = machine_code(function, FUNCTIONS)
             return compiled(*arguments, **_)
         start = time.perf_counter()
         result = function(*arguments, **_)

@@ -12,7 +12,7 @@ from gp.engine.evolution import Evolution
 from gp.engine.experiments import Experiment
 from gp.engine.packing import Packed, pack_champion
 from gp.engine.strategy import Arrival, Halt, Step, Strategy
-from gp.native.portable import Ledger
+from gp.native.ledger import Ledger
 from gp.runs.variables.watch import Watch
 from sexpr.values.errors import SchemeError
 from sexpr.values.randomness import derive_seed

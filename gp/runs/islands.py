@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from gp.native.portable import Ledger, clock
+from gp.native.ledger import Ledger, clock
 from gp.runs.epochs import Job, Outcome, Task, run_generations
 from gp.runs.outputs import Printed, capturing
 from gp.runs.variables.watch import listed

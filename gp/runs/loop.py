@@ -15,14 +15,14 @@ from gp.engine.experiments import Experiment
 from gp.engine.packing import unpack_champion, unpack_value
 from gp.engine.strategy import Arrival, Row
 from gp.fitness import failures
-from gp.native.portable import clock
+from gp.native.ledger import clock
 from gp.runs.checkpoints.saving import Saver, Slot
 from gp.runs.epochs import Island, Job, Task
 from gp.runs.host import Host, Progress
 from gp.runs.islands import Islands
+from gp.runs.processes import start_workers
 from gp.runs.results import Result
 from gp.runs.state import State
-from gp.runs.workers import start_workers
 from sexpr.runtime.signals import ending_on_sigterm
 from sexpr.values.context import current
 from sexpr.values.errors import SchemeError

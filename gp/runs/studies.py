@@ -18,9 +18,10 @@ from gp.runs.epochs import Job
 from gp.runs.host import Host, Observer
 from gp.runs.loop import draw_seed, run
 from gp.runs.outputs import Printed, capturing
+from gp.runs.processes import start_workers
 from gp.runs.trials import Trial, Trials
 from gp.runs.variables.watch import listed
-from gp.runs.workers import Workers, start_workers
+from gp.runs.workers import Workers
 from sexpr.runtime.signals import ending_on_sigterm
 from sexpr.values.errors import SchemeError
 

@@ -57,8 +57,8 @@ def test_any_number_of_workers_gives_one_answer(workers, topology):
 
 
 def test_the_kernel_gives_one_answer_on_any_workers_even_if_they_start_late(monkeypatch):
-    monkeypatch.setattr("gp.runs.workers.WORTH_A_POOL", 0)
-    monkeypatch.setattr("gp.runs.workers.SECONDS_TO_JUDGE", 0)
+    monkeypatch.setattr("gp.runs.processes.WORTH_A_POOL", 0)
+    monkeypatch.setattr("gp.runs.processes.SECONDS_TO_JUDGE", 0)
     text = f"""{POINTS} (define r (run (experiment (terminals x random-real) (functions (+ _ _) (* _ _) (sin _))
         (fitness (regression points 'y)) (parameters (population 2400) (islands 3) (migration-interval 2) (seed 1)
         (constant-mutation 0.1) (start-with '(+ x x 1))) (termination (generations 5)))))"""

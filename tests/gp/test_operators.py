@@ -171,7 +171,7 @@ def test_a_run_is_the_same_compiled_uncompiled_switching_and_in_any_size_of_pool
                 return function(*arguments)
             from gp.native.jit import machine_code
 
-            return machine_code(function)(*arguments)
+            return machine_code(function, portable.FUNCTIONS)(*arguments)
 
         monkeypatch.setattr(portable.Runner, "__call__", call)
         run = scheme(text, workers=1)

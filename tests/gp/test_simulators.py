@@ -219,16 +219,26 @@ FOREST = """
 """
 
 
-def test_a_whole_run_is_the_same_on_both_paths():
+def test_a_whole_run_is_the_same_on_both_paths(monkeypatch):
+    natively, run_natively = [], simulator.Simulator.run
+
+    def counting(*arguments):
+        for batch in run_natively(*arguments):
+            natively.extend(batch)
+            yield batch
+
     def outcome(native):
         run = scheme(f"{FOREST} (define e (make {native})) (define r (run e))")
         return run.eval("(explain e)"), run.eval(
             "(with-output-to-string (lambda () (write (list (history r) (final-population r) forest fires))))"
         )
 
-    (fast, native), (slow, plain) = outcome("#t"), outcome("#f")
-    assert (fast.name, slow.name) == ("simulator", "plain")
-    assert native == plain
+    monkeypatch.setattr(simulator.Simulator, "run", counting)
+    slow, plain = outcome("#f")
+    assert not natively
+    fast, native = outcome("#t")
+    assert (fast.name, slow.name) == ("simulator", "plain") and native == plain
+    assert len(natively) > 0.5 * 300  # the rest make ratios, or run out of fuel
 
 
 KOZAS_ANT = """(if-food-ahead (move) (begin (left)

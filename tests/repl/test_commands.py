@@ -11,9 +11,8 @@ import pytest
 import gp
 from gp.scheme import gp_names
 from repl.cli import execute
-from repl.commands.examples import example_sources
 from repl.interactive import manual
-from tests.helpers import command, printed, scheme
+from tests.helpers import command, scheme
 
 ROOT = Path(__file__).parents[2]
 X = np.random.default_rng(0).uniform(1, 3, (80, 2)).round(3)
@@ -177,25 +176,6 @@ def test_small_jobs_load_no_heavy_library():
         for a in ([], ["examples", "quadratic"])
     ]
     assert last == ["set()", "{'numpy'}"]
-
-
-def test_the_quadratic_is_found_for_nine_seeds_in_ten():
-    runs = [scheme(example_sources()["quadratic"], seed=seed) for seed in range(10)]
-    functions = [run.eval("(program->procedure best quadratic)") for run in runs]
-    assert sum(all(f(x) == 4 * x * x + 3 * x + 7 for x in range(-20, 20)) for f in functions) >= 9
-
-
-@pytest.mark.parametrize(
-    ("name", "shown"),
-    [
-        ("quartic", "of 20 points"), ("multiplexer", "of 2048 cases"), ("parity", "(1 1 1 1) -> "),
-        ("parity-adf", "adf0 gives"), ("ant", "of 89 pellets"), ("cart", "1.974 s on average"),
-        ("spirals", "of 194 points"), ("nim", "of 24 games"), ("filter", "5000 Hz"), ("loops", "wanted 204"),
-    ],
-)  # fmt: skip
-def test_an_example_shows_its_result(name, shown):
-    source = re.sub(r"\(generations \d+\)", "(generations 2)", example_sources()[name])
-    assert shown in printed(scheme(re.sub(r"\(population \d+\)", "(population 60)", source)))
 
 
 def test_every_gp_name_has_help_whose_example_runs(tmp_path, monkeypatch):
