@@ -50,11 +50,12 @@ def pack(programs: list[Program], scores: list[Score], primitives: PrimitiveSet)
             cells.extend(row)
         return number
 
+    signatures = primitives.signatures()
     roots = [seen.get(program) or row_of(program) for program in programs]
     seen.clear()  # `row_of` refers to itself, so what it holds would wait for the collector
     rows.clear()
     return {
-        "primitives": [primitives.signature(primitive) for primitive in used],
+        "primitives": [signatures[primitive.code] for primitive in used],
         "cells": cells,
         "roots": roots,
         "scores": [

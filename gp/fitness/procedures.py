@@ -46,8 +46,6 @@ class ProcedureFitness(Fitness):
         return [self.mode]
 
     def interpret(self, result: Value) -> Score:
-        if type(result) is int and self.mode == "maximize":
-            return tuple.__new__(Score, (-result, result, None, None))  # quicker than calling Score
         if self.mode == "cases":
             items, tail = (result.items, NIL) if type(result) is Vector else unfold(result)
             if tail is not NIL or not items or not all(map(is_number, items)):
@@ -94,12 +92,12 @@ class _ProcedureScorer(Scorer):
 
     def score(self, pool: Pool, rows: Buffer, seed: int, scores: Scores) -> None:
         self.explain()
-        simulator, interpret = self.simulator, self.measure.interpret
+        simulator = self.simulator
         while len(scores) < len(rows):
             if simulator and simulator.wanted:
                 self.run.insist()
                 for results in simulator.run(pool, rows, len(scores), seed):
-                    scores.extend([FAILED if x is None else interpret(x) for x in results])
+                    scores.extend(self._interpreted(results))
                     self.poll()
             if (at := len(scores)) < len(rows):  # the simulator, if any, has handed this one over
                 start = time.perf_counter()
@@ -107,6 +105,13 @@ class _ProcedureScorer(Scorer):
                 if simulator:
                     simulator.note_plain(time.perf_counter() - start)
                 self.poll()
+
+    def _interpreted(self, results: list[Value]) -> list[Score]:
+        interpret = self.measure.interpret
+        if set(map(type, results)) == {int}:  # counts repeat, so each is interpreted once
+            known = {result: interpret(result) for result in set(results)}
+            return [*map(known.__getitem__, results)]
+        return [FAILED if result is None else interpret(result) for result in results]
 
     def plain(self, program: Program, seed: int) -> Score:
         self.random.state = seed

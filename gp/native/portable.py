@@ -20,7 +20,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 Buffer: TypeAlias = Any
 
-SECONDS_TO_LOAD, SECONDS_TO_COMPILE = 0.7, 8.0  # numba and its cached code; all, the first time
+SECONDS_TO_LOAD, SECONDS_TO_COMPILE = 1.0, 8.0  # numba and its cached code; all, the first time
 FUNCTIONS: list[Callable[..., Any]] = []
 
 

@@ -25,6 +25,7 @@ from sexpr.values.errors import SchemeError
 
 FIRST_CAPACITY = 256
 FEWEST_TO_COMPACT = 60_000  # rows: two megabytes, which a processor's cache can hold
+SLACK = 60  # or this many for each program, if that is fewer
 MOST_OBJECTS = 10_000
 LARGEST_WHOLE = 1 << 52
 _REAL, _WORDS = struct.Struct("d"), struct.Struct("ii")
@@ -51,7 +52,7 @@ class Pool:
         self.primitives = primitives
         self.run = run
         self.objects: list[Value] = []  # constants that no float can hold
-        self.crowded_at = FEWEST_TO_COMPACT
+        self.survivors = 0  # the rows that it began with, if it came of a compaction
         self._numbers: dict[Hashable, int] = {}
         self._lists: dict[int, Program] = {}
         self._rows: dict[Program, int] = {}
@@ -216,10 +217,10 @@ class Pool:
 
     def compacted(self, rows: Buffer) -> tuple[Pool, Buffer]:
         """A pool with these programs in it and their rows there: this one, unless it is crowded."""
-        if len(self) < self.crowded_at:
+        if len(self) < max(4 * self.survivors, min(FEWEST_TO_COMPACT, SLACK * len(rows))):
             return self, rows
         pool, rows = self._only(rows, len(self.marks))
-        pool.crowded_at = max(FEWEST_TO_COMPACT, 4 * len(pool))
+        pool.survivors = len(pool)
         return pool, rows
 
     def image(self, rows: Buffer) -> Image:

@@ -11,7 +11,7 @@ from gp.engine import transport
 from gp.engine.evolution import Evolution
 from gp.engine.experiments import Experiment
 from gp.engine.packing import Packed, pack_champion
-from gp.engine.strategy import Arrival, Halt, Step, Strategy
+from gp.engine.strategy import Arrival, Champion, Halt, Step, Strategy
 from gp.native.ledger import Ledger
 from gp.runs.variables.watch import Watch
 from sexpr.values.errors import SchemeError
@@ -60,6 +60,7 @@ class Job:
         self.source = source
         self.interrupted: Callable[[], bool] = bool
         self.clock_error = 0.0  # how far this machine's clock is ahead of the coordinator's
+        self._champion: tuple[Champion | None, Packed | None] = None, None  # the last one packed
         self.compiling = Ledger.compiling  # as it stood when the latest deadline was set
 
     @cached_property
@@ -95,7 +96,9 @@ class Job:
         return experiment
 
     def island(self, number: int, generation: int, state: Any, offering: bool = True) -> Island:
-        champion = pack_champion(self.strategy.best(state), self.experiment.primitives)
+        if (best := self.strategy.best(state)) is not self._champion[0]:
+            self._champion = best, pack_champion(best, self.experiment.primitives)
+        champion = self._champion[1]
         return Island(
             number,
             generation,

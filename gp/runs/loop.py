@@ -12,7 +12,7 @@ from collections.abc import Callable
 from contextlib import closing
 
 from gp.engine.experiments import Experiment
-from gp.engine.packing import unpack_champion, unpack_value
+from gp.engine.packing import loss_of, unpack_champion, unpack_value
 from gp.engine.strategy import Arrival, Row
 from gp.fitness import failures
 from gp.native.ledger import clock
@@ -150,7 +150,13 @@ class _Run:
 
     def _report(self, rows: list[Row], routes: list[tuple[int, int]]) -> None:
         state, strategy = self.state, self.job.strategy
-        champion = unpack_champion(state.champions[0], self.experiment.primitives)
+        leader = min(
+            (i for i in state.islands if i.champion), key=lambda i: loss_of(i.champion or {})
+        )
+        if leader.is_packed:
+            champion = unpack_champion(leader.champion, self.experiment.primitives)
+        else:
+            champion = strategy.best(leader.state)
         assert champion is not None
         bests = [c.champion and unpack_value(c.champion["scores"][0][1]) for c in state.islands]
         self.host.observer.progressed(

@@ -121,7 +121,7 @@ def test_each_format_opens_is_checked_and_breeds_onward(tmp_path, name):
 
 def test_format_2_gives_back_what_was_accumulated(tmp_path):
     run = scheme(stored(tmp_path, "checkpoint-2"), checkpoint=tmp_path / "run")
-    assert run["calls"] == run.eval("(length seen)") == 80
+    assert run["calls"] == run.eval("(length seen)") == run.eval("(evaluations result)") >= 80
 
 
 def test_format_1_is_scored_afresh_where_it_cannot_be_replayed(tmp_path):

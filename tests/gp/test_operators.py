@@ -128,11 +128,20 @@ def test_equal_programs_are_one_row_and_unequal_ones_survive_any_move(compiled, 
     moved = [(other, other.adopt(pool.image(rows)))]
     for most in (1, 10_000):
         monkeypatch.setattr(pools, "MOST_OBJECTS", most)
-        pool.crowded_at = 0
+        monkeypatch.setattr(pools, "SLACK", 0)
         moved.append(pool.compacted(rows))
     for there, rows_there in moved:
         assert there is not pool and len(set(rows_there)) == len(texts)
         assert [text_of(there.program(row)) for row in rows_there] == texts * 2
+
+
+@pytest.mark.parametrize("scale", ["1/3", "1", "(expt 10 400)"])
+def test_exact_fitness_ranks_exactly(scale):
+    run = scheme(f"""(define r (run (experiment (terminals x) (functions (+ _ _))
+        (fitness (lambda (p) (* {scale} (+ (expt 10 30) (tree-size p)))))
+        (parameters (population 40) (depth 1 2) (max-size 21) (seed 1)) (termination (generations 12)))))""")
+    assert run.eval("(list-sorted? > (map cdr (final-population r)))")
+    assert run.eval("(tree-size (best-program r))") == 21
 
 
 def test_random_integers_may_be_of_any_size():

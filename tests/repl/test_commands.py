@@ -168,12 +168,15 @@ def test_piped_input_is_plain_and_goes_on_after_an_error():
 
 
 def test_small_jobs_load_no_heavy_library():
-    script = "import sys, repl.cli as c; c.execute(sys.argv[1:]); print({'numba', 'loky', 'numpy'} & set(sys.modules))"
+    script = """import sys, repl.cli, gp.native.portable
+gp.native.portable.has_entry = lambda *_: False  # as in a new installation
+repl.cli.execute(sys.argv[1:])
+print({'numba', 'loky', 'numpy'} & set(sys.modules))"""
     last = [
         subprocess.check_output([sys.executable, "-c", script, *a], input="1", text=True).split(
             "\n"
         )[-2]
-        for a in ([], ["examples", "quadratic"])
+        for a in ([], ["examples", "quadratic", "--seed", "1"])
     ]
     assert last == ["set()", "{'numpy'}"]
 

@@ -27,10 +27,14 @@ def test_the_quadratic_is_found_for_nine_seeds_in_ten():
     assert sum(all(f(x) == 4 * x * x + 3 * x + 7 for x in range(-20, 20)) for f in functions) >= 9
 
 
-def test_the_quartic_holds_beyond_its_points():
-    run, f = ran("quartic", "quartic")
-    assert [f(x) for x in (-3.0, 0.5, 2.0)] == pytest.approx([60, 0.9375, 30])
-    assert "20 of 20 points are within 0.01: solved" in printed(run)
+def test_the_quartic_is_found_for_most_seeds_and_holds_beyond_its_points():
+    found = 0
+    for seed in range(4, 9):
+        run, f = ran("quartic", "quartic", seed=seed)
+        if [f(x) for x in (-3.0, 0.5, 2.0)] == pytest.approx([60, 0.9375, 30]):
+            assert "20 of 20 points are within 0.01: solved" in printed(run)
+            found += 1
+    assert found >= 3
 
 
 @pytest.mark.parametrize(

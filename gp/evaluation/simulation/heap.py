@@ -81,10 +81,8 @@ class Heap:
         self.words[layout.CAPACITY] = len(self.words)
         self._remember()
 
-    def store(
-        self, results: list[list[int]], program_at: Callable[[int, int], Value]
-    ) -> list[Value]:
-        """Write back what native code changed, and give the values of these tags and bits."""
+    def store(self, results: Any, program_at: Callable[[int, int], Value]) -> list[Value]:
+        """Write back what native code changed, and give the values of these rows of tag and bits."""
         words, made = self.words, dict[int, Vector]()
         waiting: list[int] = []
 
@@ -116,7 +114,10 @@ class Heap:
                 self.cells[(place - self.first) // 2].value = decode(tag, bits)
             else:
                 self.vectors[owner].items[(place - owner) // 2 - 1] = decode(tag, bits)
-        values = [None if tag == layout.STOP else decode(tag, bits) for tag, bits in results]
+        values: list[Value] = results[:, 1].tolist()
+        for at in np.flatnonzero(results[:, 0] != layout.INTEGER).tolist():
+            tag = int(results[at, 0])
+            values[at] = None if tag == layout.STOP else decode(tag, values[at])
         for offset in waiting:
             cells = words[offset + 2 : offset + 2 + 2 * words[offset]].tolist()
             made[offset].items = list(map(decode, cells[::2], cells[1::2]))

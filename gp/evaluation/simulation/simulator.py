@@ -114,7 +114,7 @@ class Simulator:
                 address, words, self.saved, *programs, roots, sizes, start, np.uint64(seed), results
             )
             status = words[layout.STATUS]
-            yield heap.store(results[start:end].tolist(), program_at)
+            yield heap.store(results[start:end], program_at)
             if status == layout.INTERRUPTED:
                 raise KeyboardInterrupt
             if status == layout.HAND_OVER:
