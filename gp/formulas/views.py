@@ -201,7 +201,11 @@ class View:
         builder, coefficients = self.dataset.builder, (fit.coefficients * self.unit).tolist()
         if self.name == PRODUCT:
             return self._product(terms, coefficients, tolerance)
-        total = weighted_sum(builder, terms, coefficients, fit.intercept * self.unit)
+        if np.isfinite(coefficients).all():
+            total = weighted_sum(builder, terms, coefficients, fit.intercept * self.unit)
+        else:  # no one float is large enough
+            in_units = weighted_sum(builder, terms, fit.coefficients.tolist(), fit.intercept)
+            total = builder("*", self.unit, in_units)
         if self.name == SQUARE:
             return builder("*", self.sign, builder("safe-sqrt", total))
         return total if self.name == SUM else builder(builder.divide, 1.0, total)
