@@ -26,10 +26,14 @@ def _dispatch(options: argparse.Namespace) -> int:
 
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # to save the best model so far
         return fit(options)
-    if options.command in ("predict", "export"):
-        from repl.commands import modelling
+    if options.command == "predict":
+        from repl.commands.predict import predict
 
-        return int(getattr(modelling, options.command)(options))
+        return predict(options)
+    if options.command == "export":
+        from repl.commands.export import export
+
+        return export(options)
     if options.command == "run":
         from repl.commands.run import run
 

@@ -40,10 +40,11 @@ class Experiment(Opaque, transport.Linked):
     def __post_init__(self) -> None:
         self.fitness.prepare(self)
         self.callables = Callables(self.primitives, self.parameters.fuel)
-        # Printing adds nodes above a linearly scaled program, and ADFs a root above the branches.
-        scaled = self.parameters.linear_scaling
-        self.max_size = self.parameters.max_size - 4 * scaled
-        self.max_depth = self.parameters.max_depth - 2 * scaled + bool(self.primitives.adfs)
+        self.max_size, self.max_depth = self.parameters.max_size, self.parameters.max_depth
+        if self.parameters.linear_scaling:  # room for the nodes that printing adds above
+            self.max_size, self.max_depth = self.max_size - 4, self.max_depth - 2
+        if self.primitives.adfs:  # the root above the branches doesn't count
+            self.max_depth += 1
         self.seeds = [self._seed(datum) for datum in self._starters()]
         if len(self.seeds) > self.parameters.population:
             message = "start-with has more programs than the population"

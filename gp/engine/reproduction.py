@@ -13,7 +13,7 @@ from gp.breeding.breeder import Breeder
 from gp.breeding.variation import OPERATORS
 from gp.engine.experiments import Experiment
 from gp.engine.populations import Population
-from gp.fitness.base import Scorer, judging
+from gp.fitness.base import Scorer, scoring
 from gp.native.portable import Buffer, Runner, integers
 from gp.programs.nodes import SIZE
 from gp.programs.pool import Pool
@@ -80,8 +80,8 @@ class Reproduction:
         count = self.run(
             variation.plan, self.breeder.random, self.rates, self.needs, operators, offsets
         )
-        with judging(self.experiment, RandomSource(derive_seed(seed, "breeding"))):
-            current().judging = False  # this is for the user's own selection and variation
+        with scoring(self.experiment, RandomSource(derive_seed(seed, "breeding"))):
+            current().scoring = False  # this is for the user's own selection and variation
             chosen = self.run.take(parents.rows, self._select(parents, count, errors))
             children = self.breeder.children(pool, operators, offsets, chosen, self.poll)
             if self.parameters.variation:

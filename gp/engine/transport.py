@@ -31,7 +31,7 @@ from sexpr.interpreter import PURE
 from sexpr.syntax import core
 from sexpr.syntax.registry import SYSTEM, builtin_of
 from sexpr.syntax.scopes import Alias, Scope
-from sexpr.values.context import Context, current, roomy
+from sexpr.values.context import Context, current, deep_recursion
 from sexpr.values.data import Box, Pair, Record, Symbol, Vector
 from sexpr.values.environment import Environment, Global
 from sexpr.values.errors import SchemeError
@@ -93,7 +93,7 @@ class Parcel:
         if self._opened is None:
             self._opened = pickle.loads(self.bulk)
         assert self._opened is not None
-        with roomy():
+        with deep_recursion():
             return _Reader(self.heap, self._opened).everything()
 
 
@@ -114,7 +114,7 @@ def _by_value(modules: Collection[str]) -> Iterator[None]:
 def wrap(root: Any, modules: Collection[str] = ()) -> Parcel:
     """Code from these Python `modules` is copied with its variables' present values, where another
     process would otherwise import it afresh."""
-    with roomy(), _by_value(modules):
+    with deep_recursion(), _by_value(modules):
         return _wrap(root, modules)
 
 

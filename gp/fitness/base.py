@@ -51,14 +51,14 @@ class Explanation(NamedTuple):
 
 
 @contextmanager
-def judging(experiment: Problem, random: RandomSource) -> Iterator[None]:
+def scoring(experiment: Problem, random: RandomSource) -> Iterator[None]:
     """Score programs: `program->procedure` knows the experiment, and random numbers are our own.
 
     The user's handlers are set aside, so that they don't see every candidate's error.
     """
     context = current()
-    saved = context.judging, context.handlers, context.random, context.extensions.get("running")
-    context.judging, context.handlers, context.random = True, None, random
+    saved = context.scoring, context.handlers, context.random, context.extensions.get("running")
+    context.scoring, context.handlers, context.random = True, None, random
     context.extensions["running"] = experiment
     try:
         yield
@@ -66,7 +66,7 @@ def judging(experiment: Problem, random: RandomSource) -> Iterator[None]:
         error.offered = False
         raise
     finally:
-        context.judging, context.handlers, context.random, context.extensions["running"] = saved
+        context.scoring, context.handlers, context.random, context.extensions["running"] = saved
 
 
 def random_state(seed: int, position: int) -> int:

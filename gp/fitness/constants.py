@@ -128,7 +128,7 @@ class Tuner:
         if len(self.slots) < (2 * len(tape.code) + 1) * STRIDE:
             self.slots = aligned((4 * len(tape.code) + 1) * STRIDE)
         values = np.empty((tape.outputs, self.inputs.shape[1]))
-        derivatives = np.empty((len(constants) * slopes, self.inputs.shape[1]))
+        derivatives = np.empty((len(constants) if slopes else 0, self.inputs.shape[1]))
         pool = np.concatenate([constants, tape.fixed])
         differentiate(tape.code, self.slots, pool, self.inputs, values, derivatives)
         return values[:, : self.rows], derivatives[:, : self.rows]

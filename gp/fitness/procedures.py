@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from gp.breeding.lexicase import sample_cases
 from gp.evaluation.lowering import Unsupported
 from gp.evaluation.problem import Problem
-from gp.fitness.base import Explanation, Fitness, Scorer, judging, random_state
+from gp.fitness.base import Explanation, Fitness, Scorer, random_state, scoring
 from gp.fitness.scores import FAILED, Score, Scores, of_error
 from gp.native.portable import Buffer
 from gp.programs.pool import Pool
@@ -115,7 +115,7 @@ class _ProcedureScorer(Scorer):
 
     def plain(self, program: Program, seed: int) -> Score:
         self.random.state = seed
-        with judging(self.experiment, self.random):
+        with scoring(self.experiment, self.random):
             try:
                 return self.measure.interpret(invoke_nested(self.measure.procedure, program.datum))
             except Exception as caught:

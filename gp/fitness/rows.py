@@ -17,7 +17,7 @@ from gp.evaluation.algebras import Calculator
 from gp.evaluation.arrays import ARRAYS
 from gp.evaluation.lowering import Routines, Unsupported
 from gp.evaluation.problem import Problem
-from gp.fitness.base import Explanation, Scorer, judging, random_state
+from gp.fitness.base import Explanation, Scorer, random_state, scoring
 from gp.fitness.scores import Scores
 from gp.native.portable import Buffer
 from gp.notices import notify
@@ -149,7 +149,7 @@ class RowScorer(Scorer):
                 return np.broadcast_to(np.asarray(self.calculator.value(program), float), rows)
         names = self.experiment.primitives.variables
         self.random.state = seed
-        with judging(self.experiment, self.random):
+        with scoring(self.experiment, self.random):
             try:
                 procedure = self.experiment.callables.procedure(program)
                 values = []

@@ -13,7 +13,7 @@ from gp.breeding.lexicase import sample_cases
 from gp.evaluation.algebras import BITS, Bindings, Calculator
 from gp.evaluation.lowering import Routines, Unsupported
 from gp.evaluation.problem import Problem
-from gp.fitness.base import Explanation, Fitness, Scorer, judging, random_state
+from gp.fitness.base import Explanation, Fitness, Scorer, random_state, scoring
 from gp.fitness.scores import FAILED, Score, Scores
 from gp.native.portable import Buffer
 from gp.programs.pool import Pool
@@ -136,7 +136,7 @@ class _BitScorer(Scorer):
 
     def _table(self, program: Program, seed: int) -> int | None:
         self.random.state = seed
-        with judging(self.experiment, self.random):
+        with scoring(self.experiment, self.random):
             try:
                 return tabulate(self.experiment.callables.procedure(program), self.count)
             except SchemeError as error:

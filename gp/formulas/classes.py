@@ -90,7 +90,7 @@ def _easiest(data: Data, remaining: list[int]) -> int:
     span = Projection(inputs, targets, roots).basis
 
     def unexplained(number: int) -> float:
-        inside = (targets == number) * 1.0
+        inside = (targets == number).astype(float)
         centred = (inside - inside @ (roots * roots)) * roots
         residuals = centred - (span @ centred) @ span
         return round(float(residuals @ residuals) / (float(centred @ centred) or 1.0), 6)

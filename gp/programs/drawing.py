@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gp.programs.notation import couples
 from gp.programs.program import Program, loose
-from sexpr.values.context import roomy
+from sexpr.values.context import deep_recursion
 from sexpr.values.data import Symbol, Value, form, unfold
 from sexpr.values.printer import display
 
@@ -33,7 +33,7 @@ def _tree(datum: Value) -> Program:
     return loose(datum)
 
 
-@roomy()
+@deep_recursion()
 def tree_text(datum: Value, atom: Callable[[Value], str] = display) -> str:
     lines, stack = [], [(_tree(datum), "", "")]
     while stack:
@@ -45,7 +45,7 @@ def tree_text(datum: Value, atom: Callable[[Value], str] = display) -> str:
     return "\n".join(lines)
 
 
-@roomy()
+@deep_recursion()
 def tree_dot(datum: Value, atom: Callable[[Value], str] = display) -> str:
     lines = ["digraph program {", '  ordering=out; node [fontname="Helvetica"];']
     stack, count = [(_tree(datum), -1)], 0
@@ -88,7 +88,7 @@ def _place(node: Program, atom: Callable[[Value], str]) -> _Placed:
     return _Placed(label, extents, [(offset - centre, child) for offset, child in children])
 
 
-@roomy()
+@deep_recursion()
 def tree_svg(datum: Value, atom: Callable[[Value], str] = display) -> str:
     root = _place(_tree(datum), atom)
     left = min(left for left, _ in root.extents) - _MARGIN

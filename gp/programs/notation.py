@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from gp.programs.program import DEEPEST_PROGRAM, Program, nodes
 from sexpr.syntax.numerals import parse_number
 from sexpr.values.arithmetic import is_number
-from sexpr.values.context import roomy
+from sexpr.values.context import deep_recursion
 from sexpr.values.data import NIL, Pair, Symbol, Value, form, reachable, unfold
 from sexpr.values.errors import SchemeError
 from sexpr.values.printer import display, write
@@ -48,7 +48,7 @@ def _can_follow_where(bindings: Value, in_turn: bool) -> bool:
     return True
 
 
-@roomy()
+@deep_recursion()
 def infix(
     datum: Value,
     atom: Callable[[Value], str] = display,

@@ -77,7 +77,7 @@ def parse_time(cell: str) -> float | None:
     if part["half"]:
         if hour > 12:
             return None
-        hour = hour % 12 + 12 * (part["half"] == "p")
+        hour = hour % 12 + (12 if part["half"] == "p" else 0)
     if part["fraction"] and not second:
         hour, minute, second = 0, hour, part["minute"]
     minutes = (int(part["days"] or 0) * 24 + hour) * 60 + minute
@@ -93,7 +93,7 @@ def _seconds(part: dict[str, str]) -> float | None:
     if hour > (12 if part["half"] else 24):
         return None
     if part["half"]:
-        hour = hour % 12 + 12 * (part["half"] == "pm")
+        hour = hour % 12 + (12 if part["half"] == "pm" else 0)
     zone = int(part["zh"] or 0) * 60 + int(part["zm"] or 0)
     minutes = hour * 60 + int(part["minute"]) + (zone if part["east"] == "-" else -zone)
     return minutes * 60 + float(part["second"].replace(",", ".") or 0)

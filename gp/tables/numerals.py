@@ -87,7 +87,7 @@ def parse_number(cell: str, decimal: str) -> Numeral | None:
     if len(sign) > 1 or len(unit) > 1:
         return None
     whole = part["whole"].replace(part["group"], "")
-    exponent = int(part["exponent"] or 0) - 2 * (unit == "%")
+    exponent = int(part["exponent"] or 0) - (2 if unit == "%" else 0)
     return Numeral(float(f"{sign}{whole}.{part['fraction']}e{exponent}"), unit, bracketed)
 
 

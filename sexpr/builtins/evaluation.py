@@ -43,7 +43,7 @@ def _bindings(alist: Value) -> list[tuple[Symbol, Value]]:
 
 @builtin("eval", pure=False, leaf=False)
 def _eval(datum: Value, environment: Value = None) -> Value:
-    if current().judging:
+    if current().scoring:
         return evaluator.evaluate_candidate(datum, _environment(environment))
     return evaluator.pending(datum, _environment(environment))
 

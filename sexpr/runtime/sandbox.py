@@ -33,7 +33,7 @@ def enter(sandbox: Sandbox, call: tuple[Value, ...]) -> Value:
     try:
         return (
             checked_finite(settle_metered(meter, call))
-            if context.judging
+            if context.scoring
             else settle_metered(meter, call)
         )
     except (Exhausted, RecursionError, MemoryError) as stop:

@@ -43,14 +43,14 @@ class Context:
         self.parameters: dict[Any, Value] = {}
         self.wind: Wind | None = None
         self.meter: Meter | None = None
-        self.judging = False  # programs that are evaluated now are candidates under test
+        self.scoring = False  # programs that are evaluated now are candidates under test
         self.wide_calls = 0
 
     @contextmanager
     def entered(self) -> Iterator[None]:
         token = _CURRENT.set(self)
         try:
-            with roomy():
+            with deep_recursion():
                 yield
         finally:
             _CURRENT.reset(token)
@@ -67,7 +67,7 @@ class _Collector:
 
 
 @contextmanager
-def roomy() -> Iterator[None]:
+def deep_recursion() -> Iterator[None]:
     """Allow deep recursion and make the collector lazier, then put the host's settings back."""
     with _Collector.lock:
         if not _Collector.users:

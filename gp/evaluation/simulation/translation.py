@@ -77,9 +77,8 @@ def _instruction(module: Module, primitive: Primitive | None, floats: bool = Fal
         result = writer.apply(primitive.binding, values)
     else:
         raise Unsupported("it is not a procedure")
-    return writer.finish(
-        f"primitive{primitive.code}{'.floats' * floats}", ["ptr %at"], result, "alwaysinline"
-    )
+    suffix = ".floats" if floats else ""
+    return writer.finish(f"primitive{primitive.code}{suffix}", ["ptr %at"], result, "alwaysinline")
 
 
 def _has_float_form(primitive: Primitive) -> bool:

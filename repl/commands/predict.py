@@ -1,4 +1,4 @@
-"""The commands on models: `predict` and `export`."""
+"""`evoscheme predict`: a model's answer for each row of a table."""
 
 from __future__ import annotations
 
@@ -6,21 +6,17 @@ import argparse
 import csv
 import re
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 import gp
-from gp.formulas import code, typesetting
 from gp.formulas.cells import recognise
 from gp.formulas.encoding import encode, lines_of
 from gp.formulas.models import Model, load_model
-from gp.programs import drawing
 from gp.tables import Table, TableError
 from gp.tables.messages import counted
 from repl.commands.reading import NOTICES, doing, table_for
-from sexpr.values.printer import display
 
 
 def _as_text(label: str) -> str:
@@ -99,24 +95,3 @@ def _r_squared(model: Model, table: Table, predicted: Any) -> list[str]:
 
 def predict(options: argparse.Namespace) -> int:
     return doing(gp.Interpreter(), lambda: _predict(options))
-
-
-def _infix(model: Model) -> str:
-    notes = [f"where {note}" for note in typesetting.conventions(model)]
-    return "\n".join([typesetting.to_infix(model), *notes])
-
-
-def export(options: argparse.Namespace) -> int:
-    formats: dict[str, Callable[[Model], str]] = {
-        "python": code.to_python,
-        "c": code.to_c,
-        "latex": typesetting.to_latex,
-        "infix": _infix,
-        "dot": lambda model: drawing.tree_dot(model.program, display),
-    }
-
-    def translate() -> int:
-        print(formats[options.to](load_model(options.model)).rstrip("\n"))
-        return 0
-
-    return doing(gp.Interpreter(), translate)
