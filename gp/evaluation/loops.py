@@ -9,10 +9,12 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -22,6 +24,8 @@ from gp.evaluation.instructions import CODES
 from gp.evaluation.operations import OPERATIONS, Patch
 from gp.native.jit import inlined
 
+INTERLEAVED = 4  # vectors; exp, log and tanh take a quarter less time than with LLVM's own choice
+
 
 def _choice(formulas: Sequence[str], words: str) -> Any:
     """A compiled function from a formula's position, and the values of the `words`, to its value."""
@@ -30,6 +34,21 @@ def _choice(formulas: Sequence[str], words: str) -> Any:
     names: dict[str, Any] = {"math": math, "np": np, "elementary": elementary}
     exec("\n".join([*lines, "    return 0.0"]), names)
     return inlined(names["choice"])
+
+
+@contextmanager
+def _each_row(builder: Any, n: Any, formula: str) -> Iterator[Any]:
+    """A loop. The elementary functions are long chains, each step waiting for the last, and LLVM
+    must be told to work on several vectors at once."""
+    with cgutils.for_range(builder, n) as loop:
+        yield loop.index
+        last = builder.block
+    if "elementary." in formula:
+        module = builder.module
+        hint = module.add_metadata(["llvm.loop.interleave.count", ir.IntType(32)(INTERLEAVED)])
+        identity = ir.MDValue(module, [], name=str(len(module.metadata)))
+        identity.operands = (identity, hint)  # a loop's metadata must begin with itself
+        last.terminator.set_metadata("llvm.loop", identity)
 
 
 def _loops(words: str, cases: Mapping[int, tuple[str, Patch | None]]) -> Callable[..., None]:
@@ -72,9 +91,9 @@ def _loops(words: str, cases: Mapping[int, tuple[str, Patch | None]]) -> Callabl
 
         def patched_loop(formula: str, patch: Patch) -> None:
             missed = cgutils.alloca_once_value(builder, n.type(0))
-            with cgutils.for_range(builder, n) as loop:
-                values = row(loop.index)
-                store(value(formula, values), loop.index)
+            with _each_row(builder, n, formula) as i:
+                values = row(i)
+                store(value(formula, values), i)
                 miss = builder.zext(misses(patch, values), n.type)
                 builder.store(builder.add(builder.load(missed), miss), missed)
             any_missed = cgutils.is_not_null(builder, builder.load(missed))
@@ -92,8 +111,8 @@ def _loops(words: str, cases: Mapping[int, tuple[str, Patch | None]]) -> Callabl
             if patch:
                 patched_loop(formula, patch)
             else:
-                with cgutils.for_range(builder, n) as loop:
-                    store(value(formula, row(loop.index)), loop.index)
+                with _each_row(builder, n, formula) as i:
+                    store(value(formula, row(i)), i)
             builder.branch(end)
         builder.position_at_end(end)
 

@@ -167,12 +167,9 @@ class _Typesetter:
             size = 1 + sum(sizes[k] for k in step.operands)
             if uses[position] > 1 and size > LARGEST_REPEATED:
                 name = f"u_{{{len(self.named) + 1}}}"
-                text = (
-                    part.text
-                    if part.precedence == Precedence.CASES
-                    else part.within(Precedence.SUM)
-                )
-                self.named.append(f"{name} = {text}")
+                if part.precedence != Precedence.CASES:
+                    part = part._replace(text=part.within(Precedence.SUM))
+                self.named.append(f"{name} = {part.text}")
                 part, size = _Part(name, Precedence.ATOM), 1
             parts[position] = part
             sizes.append(size)
