@@ -118,13 +118,25 @@ def tanh(x: float) -> Any:
 
 
 @inlined
-def log(x: float) -> Any:
+def _log_parts(x: float) -> tuple[float, float]:
+    """e and f such that x = 2**e * (1 + f), where 1 + f is within a factor of √2 from 1."""
     tiny = x < 1e-300
     bits = bits_of(x * 2.0**64 if tiny else x)
     power = (bits - _ROOT_HALF) >> 52
-    f = from_bits(bits - (power << 52)) - 1.0
     e = from_bits(power + bits_of(_ROUNDER)) - _ROUNDER - (64.0 if tiny else 0.0)
-    s = f / (2.0 + f)
+    return e, from_bits(bits - (power << 52)) - 1.0
+
+
+@inlined
+def log_ratio(x: float) -> float:
+    f = _log_parts(x)[1]
+    return f / (2.0 + f)
+
+
+@inlined
+def log(x: float, s: float) -> Any:
+    """`s` is x's `log_ratio`."""
+    e, f = _log_parts(x)
     result = fma(e, _LN2_1, fma(e, _LN2_2, fma(-s, f - s * s * polynomial(s * s, _ARTANH), f)))
     result = result if x < math.inf else x
     result = -math.inf if x == 0.0 else result
@@ -132,19 +144,23 @@ def log(x: float) -> Any:
 
 
 @inlined
-def _signed_sine(r: float, shifted: float) -> Any:
-    """sin(r) for |r| ≤ π/2, negated if the integer in `shifted` is odd."""
-    sine = math.copysign(fma(r * (r * r), polynomial(r * r, _SINE), r), r)
-    return from_bits(bits_of(sine) ^ (bits_of(shifted) << 63))
+def sine(r: float) -> Any:
+    """sin(r) for |r| ≤ π/2."""
+    return math.copysign(fma(r * (r * r), polynomial(r * r, _SINE), r), r)
 
 
 @inlined
-def wave(x: float, phase: float) -> Any:
-    """sin(x + phase * π), for a phase of 0 or 0.5 and |x| below LARGE_ANGLE."""
+def _negated_if_odd(r: float, shifted: float) -> Any:
+    return from_bits(bits_of(r) ^ (bits_of(shifted) << 63))
+
+
+@inlined
+def angle(x: float, phase: float) -> Any:
+    """The angle within ±π/2 with the sine of x + phase * π, for a phase of 0 or 0.5 and an x not far."""
     shifted = fma(x, 1 / _PI_1, phase) + _ROUNDER
     k = shifted - _ROUNDER - phase
     r = fma(-k, _PI_3, fma(-k, _PI_2, fma(-k, _PI_1, x)))
-    return _signed_sine(x if k == 0.0 else r, shifted)
+    return _negated_if_odd(x if k == 0.0 else r, shifted)
 
 
 @inlined
@@ -153,8 +169,8 @@ def is_far(x: float) -> bool:
 
 
 @inlined
-def far_wave(x: float, phase: float) -> Any:
-    """`wave` for a finite x of at least LARGE_ANGLE: Payne and Hanek's reduction, from a table."""
+def far_angle(x: float, phase: float) -> Any:
+    """`angle` for a finite x of at least LARGE_ANGLE: Payne and Hanek's reduction, from a table."""
     row = np.uint64((bits_of(x) >> 52) & 2047) * np.uint64(4)
     m = math.copysign(from_bits((bits_of(x) & ((1 << 52) - 1)) | (1075 << 52)), x)
     t0, t1 = TURNS[row], TURNS[row + np.uint64(1)]
@@ -165,4 +181,4 @@ def far_wave(x: float, phase: float) -> Any:
     shifted = (whole + part + phase) + _ROUNDER
     left = (whole - (shifted - _ROUNDER - phase)) + part
     left = ((left + fma(m, t1, -p1)) + p2) + fma(m, t3, fma(m, t2, -p2))
-    return _signed_sine(fma(left, _PI_1, left * _PI_2), shifted)
+    return _negated_if_odd(fma(left, _PI_1, left * _PI_2), shifted)

@@ -11,7 +11,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -24,7 +24,15 @@ from gp.evaluation.instructions import CODES
 from gp.evaluation.operations import OPERATIONS, Patch
 from gp.native.jit import inlined
 
-INTERLEAVED = 4  # vectors; exp, log and tanh take a quarter less time than with LLVM's own choice
+INTERLEAVED = 4  # vectors, which takes a quarter less time than LLVM's own choice
+
+
+class Case(NamedTuple):
+    """As in an `Operation`."""
+
+    formula: str
+    patch: Patch | None = None
+    then: str = ""
 
 
 def _choice(formulas: Sequence[str], words: str) -> Any:
@@ -51,17 +59,17 @@ def _each_row(builder: Any, n: Any, formula: str) -> Iterator[Any]:
         last.terminator.set_metadata("llvm.loop", identity)
 
 
-def _loops(words: str, cases: Mapping[int, tuple[str, Patch | None]]) -> Callable[..., None]:
+def _loops(words: str, cases: Mapping[int, Case]) -> Callable[..., None]:
     """For compiled code, `f(code, v, offsets, n)`, which computes the formula of that code `n` times.
 
     Each of the `words` has its values at one of the `offsets` in `v`. The last word's are replaced.
     Codes with equal formulas share a loop, and a code that has none does nothing.
     """
-    codes, formulas = defaultdict[tuple[str, Patch | None], list[int]](list), list[str]()
+    codes, formulas = defaultdict[Case, list[int]](list), list[str]()
     for code, case in cases.items():
         codes[case].append(code)
-    for formula, patch in codes:
-        formulas += [formula, *patch] if patch else [formula]
+    for formula, patch, then in codes:
+        formulas += [text for text in (formula, *(patch or ()), then) if text]
     choice = _choice(formulas, words)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -89,6 +97,10 @@ def _loops(words: str, cases: Mapping[int, tuple[str, Patch | None]]) -> Callabl
             flag = value(patch.when, values)
             return builder.fcmp_ordered("!=", flag, flag.type(0))
 
+        def plain_loop(formula: str) -> None:
+            with _each_row(builder, n, formula) as i:
+                store(value(formula, row(i)), i)
+
         def patched_loop(formula: str, patch: Patch) -> None:
             missed = cgutils.alloca_once_value(builder, n.type(0))
             with _each_row(builder, n, formula) as i:
@@ -104,15 +116,16 @@ def _loops(words: str, cases: Mapping[int, tuple[str, Patch | None]]) -> Callabl
 
         end = builder.append_basic_block()
         switch = builder.switch(code, end)
-        for (formula, patch), sharing in codes.items():
+        for (formula, patch, then), sharing in codes.items():
             builder.position_at_end(builder.append_basic_block())
             for number in sharing:
                 switch.add_case(code.type(number), builder.block)
             if patch:
                 patched_loop(formula, patch)
             else:
-                with _each_row(builder, n, formula) as i:
-                    store(value(formula, row(i)), i)
+                plain_loop(formula)
+            if then:
+                plain_loop(then)
             builder.branch(end)
         builder.position_at_end(end)
 
@@ -124,14 +137,16 @@ def _loops(words: str, cases: Mapping[int, tuple[str, Patch | None]]) -> Callabl
 
 
 # An operation, by its code. The offsets are those of three operands and the result.
-execute = _loops("xyzr", {CODES[name]: (op.kernel, op.patch) for name, op in OPERATIONS.items()})
+execute = _loops(
+    "xyzr", {CODES[name]: Case(op.kernel, op.patch, op.then) for name, op in OPERATIONS.items()}
+)
 
 # Add to an operand's adjoint, t, its share of the result's, g. The code is three times the
 # operation's, plus the operand's position.
 pass_back = _loops(
     "xyzrpgt",
     {
-        3 * CODES[name] + position: (f"t + ({slope})", None)
+        3 * CODES[name] + position: Case(f"t + ({slope})")
         for name, op in OPERATIONS.items()
         for position, slope in enumerate(op.slopes)
     },

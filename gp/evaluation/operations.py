@@ -46,6 +46,8 @@ class Operation(NamedTuple):
     kind: Literal["arithmetic", "comparison", "logic"] = "arithmetic"
     scheme: str = ""  # the built-in's name, if that is not `name`
     patch: Patch | None = None
+    # The rest of a long `kernel`, which reads its result as r. Two short loops overlap more rows.
+    then: str = ""
     partner: str = ""  # an operation whose value on the same operands is p in `slopes`
     guard: Guard | None = None
 
@@ -230,7 +232,8 @@ _POWERS = (
     Operation(
         "log",
         numpy="np.log(x)",
-        kernel="elementary.log(x)",
+        kernel="elementary.log_ratio(x)",
+        then="elementary.log(x, r)",
         slopes=_LOGARITHM_SLOPES,
         interval=rising(math.log),
         c="log(x)",
@@ -240,7 +243,8 @@ _POWERS = (
     Operation(
         "safe-log",
         numpy="np.where(x == 0, 0.0, np.log(np.abs(x)))",
-        kernel="elementary.log(1.0 if x == 0.0 else abs(x))",
+        kernel="elementary.log_ratio(abs(x))",
+        then="elementary.log(1.0 if x == 0.0 else abs(x), r)",
         slopes=_LOGARITHM_SLOPES,
         interval=sign_blind(rising(math.log)),
         c="x == 0 ? 0.0 : log(fabs(x))",
@@ -264,8 +268,9 @@ _TRIGONOMETRY = (
     Operation(
         "sin",
         numpy="np.sin(x)",
-        kernel="elementary.wave(x, 0.0)",
-        patch=Patch("elementary.is_far(x)", "elementary.far_wave(x, 0.0)"),
+        kernel="elementary.angle(x, 0.0)",
+        then="elementary.sine(r)",
+        patch=Patch("elementary.is_far(x)", "elementary.far_angle(x, 0.0)"),
         partner="cos",
         slopes=("g * p",),
         interval=intervals.sine,
@@ -276,8 +281,9 @@ _TRIGONOMETRY = (
     Operation(
         "cos",
         numpy="np.cos(x)",
-        kernel="elementary.wave(x, 0.5)",
-        patch=Patch("elementary.is_far(x)", "elementary.far_wave(x, 0.5)"),
+        kernel="elementary.angle(x, 0.5)",
+        then="elementary.sine(r)",
+        patch=Patch("elementary.is_far(x)", "elementary.far_angle(x, 0.5)"),
         partner="sin",
         slopes=("-g * p",),
         interval=intervals.cosine,
