@@ -26,7 +26,7 @@ from sexpr.values.randomness import RandomSource, derive_seed
 
 FEWEST_TO_SCORE = 200  # of a first generation that there is no time to finish
 ROWS_A_PROGRAM = 16  # that a new pool has room for
-SECONDS_A_CHILD = 25e-6  # uncompiled
+SECONDS_A_CHILD = 40e-6  # uncompiled
 
 
 class Reproduction:

@@ -8,7 +8,7 @@ import io
 import itertools
 import os
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -50,10 +50,11 @@ class Result(Opaque):
     def _settle_near_ties(self) -> None:
         """The kernel's rounding may have hidden a program that is better on the plain path."""
         tied: dict[str, Member] = {}
+        text = cache(lambda program: write(program.datum))  # most of them are copies
         for program, score in itertools.islice(self._members(), MOST_LOOKED_AT):
             if len(tied) == NEAR_TIES or score.loss > self.champion.score.loss * (1 + 1e-9):
                 break
-            tied[write(program.datum)] = program, score
+            tied[text(program)] = program, score
         rivals = [Champion(*self._scorer.confirm(*m), self.state.generation) for m in tied.values()]
         self.champion = min([self.champion, *rivals], key=lambda champion: champion.rank)
 
