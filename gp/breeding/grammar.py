@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from gp.native.portable import Buffer
 from gp.programs.nodes import Nodes
-from gp.programs.pool import LARGEST_WHOLE, fixed_value
+from gp.programs.pool import fixed_value
 from gp.programs.primitives import PrimitiveSet
 from gp.programs.program import Primitive
 from gp.programs.types import Type
+from gp.programs.wide import wide_range
 from sexpr.values.arithmetic import inexact
 
 EVENLY = -1.0  # as a function bias: choose evenly among all nodes
@@ -19,8 +20,8 @@ RECORD = 6  # numbers for each primitive, and for each type
 TYPE, OPERAND_TYPES, REACH, DRAW = range(4)
 LISTED, DRAWS_REALS, DRAWS_INTEGERS, DRAWS_WIDE, WRITTEN = range(5)
 # Where a type's functions start, the shallowest first; where its terminals start and end; its least
-# depth; and the function that makes its smallest tree.
-FUNCTIONS, TERMINALS, END, LOWEST, SMALLEST = range(5)
+# depth; and the last of its `_smallest_roots`, which are listed after its terminals.
+FUNCTIONS, TERMINALS, END, LOWEST, LAST_ROOT = range(5)
 
 
 class Grammar(NamedTuple):
@@ -58,8 +59,27 @@ def _draw(primitive: Primitive, floats: bool) -> int:
         return WRITTEN
     if type(primitive.draw[0]) is not int:
         return DRAWS_REALS
-    fits = floats or max(map(abs, primitive.draw)) <= LARGEST_WHOLE
-    return DRAWS_INTEGERS if fits else DRAWS_WIDE
+    return DRAWS_WIDE if wide_range(primitive) and not floats else DRAWS_INTEGERS
+
+
+def _bounds(primitive: Primitive, floats: bool) -> tuple[float, float]:
+    if (wide := wide_range(primitive)) and not floats:
+        return 0, wide.indices - 1
+    low, high = primitive.draw or (fixed_value(primitive), 0)
+    return inexact(low), inexact(high)
+
+
+def _smallest_roots(primitives: PrimitiveSet, kind: Type) -> list[int]:
+    """For each depth, the function at the root of the smallest tree of that type that is no deeper."""
+    roots = []
+    for depth in range(len(primitives.smallest)):
+        below = max(depth, primitives.lowest[kind]) - 1
+        sizes = {
+            function.code: sum(primitives.least_size(k, below) for k in function.operands)
+            for function in primitives.functions[kind]
+        }
+        roots.append(min(sizes, key=sizes.__getitem__, default=0))
+    return roots
 
 
 def grammar_of(primitives: PrimitiveSet) -> Grammar:
@@ -73,14 +93,13 @@ def grammar_of(primitives: PrimitiveSet) -> Grammar:
             lists.extend([numbers[kind] for kind in primitive.operands] or [0])
         kind, draw = numbers[primitive.result], _draw(primitive, primitives.floats)
         ops.extend([kind, starts[primitive.operands], primitives.reach(primitive), draw, 0, 0])
-        bounds.extend(map(inexact, primitive.draw or (fixed_value(primitive), 0)))
+        bounds.extend(_bounds(primitive, primitives.floats))
     for wanted in numbers:
         functions = sorted(primitives.functions[wanted], key=primitives.reach)
-        sizes = {f.code: sum(primitives.smallest[k] for k in f.operands) for f in functions}
         start = len(lists)
         lists.extend(primitive.code for primitive in (*functions, *primitives.terminals[wanted]))
-        smallest = min(sizes, key=sizes.__getitem__, default=0)
-        lowest = primitives.lowest[wanted]
-        types.extend([start, start + len(functions), len(lists), lowest, smallest, 0])
+        end, lowest = len(lists), primitives.lowest[wanted]
+        lists.extend(_smallest_roots(primitives, wanted))
+        types.extend([start, start + len(functions), end, lowest, len(lists) - 1, 0])
     above = int(bool(primitives.adfs))
     return Grammar(ops, types, lists, bounds, primitives.typed, primitives.floats, above)

@@ -25,26 +25,24 @@ def terminal(b: Breeding, op: int) -> int:
         share, span = uniform(b.random), b.grammar.bounds[2 * op + 1] - low
         if draw == g.DRAWS_REALS:
             tag, value = REAL, low + share * span
-        elif draw == g.DRAWS_INTEGERS:
-            tag, value = (
-                REAL if b.grammar.floats else WHOLE,
-                low + min(share * (span + 1) // 1, span),
-            )
         else:
-            tag, value = WIDE, share
+            tag = WIDE if draw == g.DRAWS_WIDE else REAL if b.grammar.floats else WHOLE
+            value = low + min(share * (span + 1) // 1, span)
     return make_leaf(b.nodes, op, tag, value)
 
 
 @portable
 def _choose(b: Breeding, kind: int, least: int, most: int) -> int:
-    """A primitive for a node. A negative `most` asks for the smallest tree."""
+    """A primitive for a node. A `most` of -1 asks for the smallest tree within the depth limit, and
+    one of -2 for the smallest within one level less, and so on."""
     types, lists, at = b.grammar.types, b.grammar.lists, kind * RECORD
     start, middle = types[at + g.FUNCTIONS], types[at + g.TERMINALS]
     terminals, functions = types[at + g.END] - middle, middle - start
     while functions and b.grammar.ops[lists[start + functions - 1] * RECORD + g.REACH] > most:
         functions -= 1
     if not functions and not terminals:
-        return int(types[at + g.SMALLEST])
+        levels = max(b.limits.max_depth + 1 + most, 0)
+        return int(lists[min(types[at + g.END] + levels, types[at + g.LAST_ROOT])])
     is_leaf = functions == 0
     if functions and terminals and least <= 0:
         is_leaf = chance(b.random) < (b.limits.leaf_chance or terminals / (terminals + functions))

@@ -124,7 +124,7 @@ _CHECKS: dict[str, dict[str, Check]] = {
         "tournament": _count(1, LARGEST_POPULATION),
         "parsimony": (
             "a number from 0 up, or lexicographic",
-            lambda x: x == "lexicographic" or (_is_real(x) and 0 <= x < math.inf),
+            lambda x: x == "lexicographic" or (_is_real(x) and 0 <= x < 1e300),
         ),
         "elitism": _count(0),
         **dict.fromkeys([*OPERATORS, "reproduction", "function_bias"], _RATE),

@@ -135,7 +135,8 @@ def make_experiment(
     )
     settings = experiment.parameters
     method = selection.METHODS.get(settings.selection)
-    lowest, smallest = chosen.lowest[chosen.root], chosen.smallest[chosen.root]
+    lowest = chosen.lowest[chosen.root]
+    smallest = chosen.least_size(chosen.root, max(lowest, experiment.max_depth))
     arities = [len(primitive.operands) for primitive in chosen.all if primitive.operands]
     if "depth" in parameters:
         smallest = max(smallest, 1 + min(arities, default=0) * settings.depth[0])

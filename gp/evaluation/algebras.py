@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
+from weakref import WeakKeyDictionary
 
 from gp.evaluation.intervals import checked
 from gp.evaluation.lowering import Routines
@@ -36,7 +37,7 @@ INTERVALS: Algebra = {
     **{name: operation.interval for name, operation in OPERATIONS.items()},
 }
 
-MOST_REMEMBERED, MOST_POOLS = 100_000, 16
+MOST_REMEMBERED = 100_000
 
 
 class Calculator:
@@ -45,7 +46,7 @@ class Calculator:
         self.algebra = algebra
         self.inputs = inputs
         self.functions: dict[Primitive, Callable[..., Any]] = {}
-        self._values: dict[Pool, dict[int, Any]] = {}
+        self._values = WeakKeyDictionary[Pool, dict[int, Any]]()
 
     def function(self, primitive: Primitive) -> Callable[..., Any]:
         if primitive not in self.functions:
@@ -88,7 +89,7 @@ class Calculator:
         primitives = self.routines.primitives
         if primitives.adfs:  # a call's value depends on the program that it is in
             return [self.value(pool.program(row)) for row in rows]
-        if len(self._values) > MOST_POOLS or sum(map(len, self._values.values())) > MOST_REMEMBERED:
+        if sum(map(len, self._values.values())) > MOST_REMEMBERED:
             self._values.clear()
         known = self._values.setdefault(pool, {})
         return [known[row] if row in known else self._of_row(pool, row, known) for row in rows]

@@ -16,7 +16,7 @@ WIDTH = 8
 # FREE is the set of bound variables that the subtree uses, which is empty in a first-order program.
 OP, SIZE, CALLS, DEPTH, FREE, OPERANDS = range(6)
 TAG, OBJECT_NUMBER = OPERANDS, OPERANDS + 1
-# A FIXED leaf is its primitive. A WIDE one holds the seed of an integer that no float could.
+# A FIXED leaf is its primitive. A WIDE one holds the index of an integer in its `WideRange`.
 FIXED, REAL, WHOLE, TRUTH, WIDE, OBJECT = range(6)
 TOP, LIMIT, FULL = range(3)
 

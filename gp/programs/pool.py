@@ -10,7 +10,6 @@ from __future__ import annotations
 import struct
 from array import array
 from collections.abc import Hashable, Sequence
-from random import Random
 from typing import NamedTuple
 
 from gp.native.portable import Buffer, Runner, integers
@@ -18,6 +17,7 @@ from gp.programs import nodes as layout
 from gp.programs.nodes import FULL, LIMIT, OPERANDS, TOP, WIDTH, Nodes, Source
 from gp.programs.primitives import PrimitiveSet
 from gp.programs.program import DEEPEST_PROGRAM, LARGEST_PROGRAM, Primitive, Program, call, leaf
+from gp.programs.wide import LARGEST_WHOLE, wide_range
 from sexpr.values.arithmetic import inexact, is_number
 from sexpr.values.data import FALSE, TRUE, Value, boolean
 from sexpr.values.equality import equal_key
@@ -27,7 +27,6 @@ FIRST_CAPACITY = 256
 FEWEST_TO_COMPACT = 60_000  # rows: two megabytes, which a processor's cache can hold
 SLACK = 60  # or this many for each program, if that is fewer
 MOST_OBJECTS = 10_000
-LARGEST_WHOLE = 1 << 52
 _REAL, _WORDS = struct.Struct("d"), struct.Struct("ii")
 
 
@@ -129,9 +128,9 @@ class Pool:
             case layout.TRUTH:
                 return boolean(value)
             case layout.WIDE:
-                return Random(value).randint(
-                    *self.primitives.all[words[row * WIDTH]].draw or (0, 0)
-                )
+                wide = wide_range(self.primitives.all[words[row * WIDTH]])
+                assert wide is not None
+                return wide.value(int(value))
             case layout.OBJECT:
                 return self.objects[words[row * WIDTH + layout.OBJECT_NUMBER]]
         return None
@@ -148,34 +147,43 @@ class Pool:
         words: list[int] = []
         moved: list[int] = []
         places: dict[Program, int] = {}
-
-        def lay_out(node: Program) -> int:
-            if (place := places.get(node)) is not None:
-                return place
-            row = self._rows.get(node, 0)
-            operands = (0, 0, 0) if row else [*map(lay_out, node.args)] or self._leaf_words(node)
-            place = places[node] = len(moved)
-            words.extend((node.op.code, 0, 0, 0, 0, *operands))
-            words.extend([0] * (-len(words) % WIDTH))
-            moved.extend([row] * (len(words) // WIDTH - place))
-            return place
-
-        roots = array("i", map(lay_out, programs))
+        roots = array("i", [self._lay_out(program, words, moved, places) for program in programs])
         same_ops, same_objects = range(len(self.primitives.all)), range(len(self.objects))
         source = Source(
             memoryview(array("i", words)), *(array("i", x) for x in (same_ops, same_objects, moved))
         )
         rows = self._copy(source, roots)
         self._rows.update({node: source.moved[place] for node, place in places.items()})
-        places.clear()  # `lay_out` refers to itself, so this would wait for the collector
         return rows
+
+    def _lay_out(
+        self, node: Program, words: list[int], moved: list[int], places: dict[Program, int]
+    ) -> int:
+        """Add `node` to the `words` of a `Source`, and give its place there.
+
+        As a closure it would refer to itself, and old pools would pile up until a collection.
+        """
+        if (place := places.get(node)) is not None:
+            return place
+        row = self._rows.get(node, 0)
+        operands: Sequence[int] = (0, 0, 0)
+        if not row:
+            operands = [self._lay_out(arg, words, moved, places) for arg in node.args]
+        place = places[node] = len(moved)
+        words.extend((node.op.code, 0, 0, 0, 0, *(operands or self._leaf_words(node))))
+        words.extend([0] * (-len(words) % WIDTH))
+        moved.extend([row] * (len(words) // WIDTH - place))
+        return place
 
     def _leaf_words(self, node: Program) -> Sequence[int]:
         op, value = node.op, node.value
+        wide = wide_range(op) if type(value) is int else None
         if op.kind != "constant" or op.name is not None:
             tag, real = layout.FIXED, fixed_value(op)
         elif type(value) is float:
             tag, real = layout.REAL, value
+        elif wide and (index := wide.index_of(value)) is not None:
+            tag, real = layout.WIDE, index
         elif type(value) is int and abs(value) <= LARGEST_WHOLE:
             tag, real = layout.WHOLE, value
         elif value is TRUE or value is FALSE:

@@ -102,7 +102,7 @@ class PrimitiveSet:
             self._add_branches(primitives)
         self.typed = len({*self.functions, *self.terminals}) > 1
         self.lowest: dict[Type, int] = defaultdict(_unreachable)  # the least depth of each type
-        self.smallest: dict[Type, int] = defaultdict(_unreachable)
+        self.smallest: list[dict[Type, int]] = []  # for each depth, the least size within it
         self._measure()
         self.offered = len(self.all)
         self._offers.clear()
@@ -118,6 +118,8 @@ class PrimitiveSet:
     def _offer(self, primitive: Primitive) -> Primitive:
         if self.floats and primitive.kind == "constant" and is_number(primitive.name):
             primitive.name = inexact(primitive.name)
+        if self.floats and any(abs(end) >= 1e300 for end in primitive.draw or ()):
+            raise ClauseError("terminals", "on a table, a constant's bounds must be under 1e300")
         group = self.functions if primitive.operands else self.terminals
         shape = primitive.kind, primitive.draw, primitive.operands, primitive.result
         key = equal_key(primitive.name), repr(shape)
@@ -144,13 +146,23 @@ class PrimitiveSet:
         self._offer(Primitive(Symbol("let*"), branches, self.root, layout=_Layout(self.adfs)))
 
     def _measure(self) -> None:
-        for _ in range(len(self.functions) + 2):
+        sizes: dict[Type, int] = {}
+        while True:
+            deeper = dict(sizes)
             for primitive in self.all:
-                size = 1 + sum(self.smallest[kind] for kind in primitive.operands)
-                self.smallest[primitive.result] = min(self.smallest[primitive.result], size)
-                self.lowest[primitive.result] = min(
-                    self.lowest[primitive.result], self.reach(primitive)
-                )
+                if all(kind in sizes for kind in primitive.operands):
+                    size = 1 + sum(sizes[kind] for kind in primitive.operands)
+                    deeper[primitive.result] = min(deeper.get(primitive.result, size), size)
+                    self.lowest.setdefault(primitive.result, len(self.smallest))
+            self.smallest.append(deeper)
+            if deeper == sizes:
+                return
+            sizes = deeper
+
+    def least_size(self, kind: Type, depth: int) -> int:
+        """Of a tree of that type that is no deeper."""
+        sizes = self.smallest[min(depth, len(self.smallest) - 1)]
+        return sizes.get(kind, UNREACHABLE)
 
     def reach(self, primitive: Primitive) -> int:
         """The least depth of a tree with `primitive` at its root."""

@@ -13,7 +13,8 @@ from gp.evaluation.simulation import layout, linking
 from gp.evaluation.simulation.translation import translate
 from gp.native.portable import Buffer
 from gp.programs.nodes import SIZE
-from gp.programs.pool import LARGEST_WHOLE, Pool
+from gp.programs.pool import Pool
+from gp.programs.wide import wide_range
 from sexpr.values.budget import Budget
 from sexpr.values.data import Value, Vector
 
@@ -32,7 +33,7 @@ class Simulator:
         self.experiment = experiment
         self.translation = translate(fitness, experiment)
         for primitive in experiment.primitives.all:
-            if any(type(end) is int and abs(end) > LARGEST_WHOLE for end in primitive.draw or ()):
+            if wide_range(primitive):
                 raise Unsupported("its random integers may be huge")
             if any(cell is primitive.variable for cell in self.translation.cells):
                 raise Unsupported(f"the primitive {primitive.name} is assigned")
