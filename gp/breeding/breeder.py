@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterator
 from random import Random
 
@@ -14,7 +15,18 @@ from gp.programs.pool import Pool
 from gp.programs.primitives import PrimitiveSet
 from gp.programs.program import DEEPEST_PROGRAM, LARGEST_PROGRAM, Program
 
-UNCOMPILED_BATCH, COMPILED_BATCH = 200, 20_000  # programs between two looks at the clock
+SECONDS_A_BATCH = 0.02
+
+
+class _Pace:
+    """How many programs to make between two looks at the clock. No result depends on it."""
+
+    def __init__(self) -> None:
+        self.batch = 1
+
+    def note(self, programs: int, began: float) -> None:
+        seconds = max(time.perf_counter() - began, 1e-6)
+        self.batch = max(1, min(4 * self.batch, int(programs * SECONDS_A_BATCH / seconds)))
 
 
 def _memory(most: int) -> Buffer:
@@ -28,6 +40,7 @@ class Breeder:
         self.primitives = primitives
         self.limits = limits._replace(function_bias=float(limits.function_bias))
         self.random = seeded(0)
+        self._pace = _Pace()  # of breeding
         self._known = -1  # how many primitives the tables were made for
 
     def seed(self, seed: int) -> None:
@@ -46,9 +59,9 @@ class Breeder:
         self, pool: Pool, count: int, method: str, least: int, most: int
     ) -> Iterator[Buffer]:
         """`count` new programs, a batch at a time."""
-        rows, memory, done = integers(count), _memory(most), 0
+        rows, memory, done, pace = integers(count), _memory(most), 0, _Pace()
         while done < count:
-            end = min(count, done + (COMPILED_BATCH if pool.run.compiled else UNCOMPILED_BATCH))
+            end, began = min(count, done + pace.batch), time.perf_counter()
             # If room runs out the batch is begun again, so that the pool's size can't matter.
             while True:
                 trial, random = memory[:], self.random[:]
@@ -67,6 +80,7 @@ class Breeder:
                     break
                 self.random = random
                 pool.distinct(integers(0), rows[:done])  # the marks are new, so set them again
+            pace.note(end - done, began)
             yield rows[done:end]
             memory, done = trial, end
 
@@ -82,19 +96,11 @@ class Breeder:
         children, done = integers(len(operators)), 0
         while done < len(children):
             poll()
-            end = min(
-                len(children), done + (COMPILED_BATCH if pool.run.compiled else UNCOMPILED_BATCH)
-            )
-            done = pool.run(
-                variation.breed,
-                self.context(pool),
-                operators,
-                offsets,
-                parents,
-                children,
-                done,
-                end,
-            )
+            start, began = done, time.perf_counter()
+            end = min(len(children), start + self._pace.batch)
+            work = operators, offsets, parents, children
+            done = pool.run(variation.breed, self.context(pool), *work, start, end)
+            self._pace.note(done - start, began)
             pool.grew()
         return children
 

@@ -24,7 +24,8 @@ from sexpr.values.data import FALSE, Pair, Value, cons, make_list
 from sexpr.values.errors import SchemeError
 from sexpr.values.randomness import RandomSource, derive_seed
 
-FEWEST_TO_SCORE = 200  # of a first generation that there is no time to finish
+# Of a first generation that there is no time to finish, so many programs are scored, or so many nodes.
+FEWEST_TO_SCORE, FEWEST_NODES = 200, 10_000
 ROWS_A_PROGRAM = 16  # that a new pool has room for
 SECONDS_A_CHILD = 40e-6  # uncompiled
 
@@ -63,7 +64,9 @@ class Reproduction:
             pool, count, parameters.initialisation, least, most
         ):
             rows += batch
-            if halted():
+            if halted() and (
+                len(rows) >= FEWEST_TO_SCORE or pool.field(rows, SIZE)[1] >= FEWEST_NODES
+            ):
                 return pool, rows[:FEWEST_TO_SCORE]
         return pool, rows
 
