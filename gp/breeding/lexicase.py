@@ -98,9 +98,11 @@ def _pick(t: _Tables, random: Buffer, chosen: Buffer, start: int, budget: int) -
 
 
 def _medians(values: Any) -> Any:
-    """Of each row, which is put in order. Sorting is vectorised, and so quicker than `np.median`."""
-    values.sort(axis=1)
-    return values[:, (values.shape[1] - 1) // 2] / 2 + values[:, values.shape[1] // 2] / 2
+    """Of each row, which is reordered. One partition is vectorised, unlike `np.median`'s two."""
+    middle = values.shape[1] // 2
+    values.partition(middle, axis=1)
+    lower = values[:, middle] if values.shape[1] % 2 else values[:, :middle].max(axis=1)
+    return lower / 2 + values[:, middle] / 2
 
 
 def lexicase_positions(
@@ -120,20 +122,23 @@ def lexicase_positions(
             key = key[0], key[1] + 1
         groups.setdefault(key, []).append(position)
     leaders, cases = [group[0] for group in groups.values()], errors.shape[1]
+    counts = [len(group) for group in groups.values()]
+    group_of = np.repeat(np.arange(len(leaders)), counts)
     by_case, slack = np.empty((cases, len(leaders))), np.zeros(cases)
     for start in range(0, cases, width := BLOCK // len(valid) + 1):
         poll()
         part = slice(start, start + width)
         by_case[part] = errors[leaders, part].T
         if epsilon:
-            block = np.ascontiguousarray(errors[valid, part].T)
-            slack[part] = _medians(np.abs(block - _medians(block)[:, None]))
+            block = by_case[part].take(group_of, axis=1)
+            block -= _medians(block)[:, None]
+            slack[part] = _medians(np.abs(block, out=block))
     tables = _Tables(
         by_case.ravel().data,
         errors.ravel().data,
         slack.data,
         array("i", [position for group in groups.values() for position in group]),
-        array("i", np.cumsum([0, *map(len, groups.values())]).tolist()),
+        array("i", np.cumsum([0, *counts]).tolist()),
         array("i", range(cases)),
         integers(len(leaders)),
         floats(cases),

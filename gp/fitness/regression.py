@@ -102,8 +102,8 @@ class _RegressionScorer(RowScorer):
         return np.sqrt(errors) if self.metric == "rmse" else errors
 
     def _gaps(self, values: Floats) -> Floats:
-        gaps: Floats = np.abs(values - self.data.targets)
-        return gaps
+        gaps: Floats = values - self.data.targets
+        return np.abs(gaps, out=gaps)
 
     def _errors(self, values: Floats) -> Floats:
         with np.errstate(all="ignore"):
