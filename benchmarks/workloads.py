@@ -1,14 +1,14 @@
 """Runs that use only the public API, each in a process of its own, so that any release can do them.
 
 `python workloads.py NAME ARGUMENT...` prints microseconds a slot, the final mean size, and the bytes
-a slot that the run added to the peak memory.
+a slot that a run allocates at its peak.
 """
 
 import json
-import resource
 import statistics
 import sys
 import time
+import tracemalloc
 
 import numpy as np
 
@@ -52,24 +52,23 @@ def tournaments(population):
     return regression(*problem(20), population=int(population), generations=30)
 
 
-def peak():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+def timed_run(experiment, seed):
+    start = time.perf_counter()
+    history = gp.run(experiment, seed=seed).history
+    slots = len(history) * experiment.parameters.population
+    return (time.perf_counter() - start) / slots * 1e6, history[-1].size
 
 
 def measure(name, *arguments):
+    """A large population is run only once, so its time includes the tracing of its memory."""
     experiment = globals()[name](*arguments)
     population = experiment.parameters.population
-    large = population > 100_000
-    warming = tournaments(600) if name == "tournaments" else experiment
-    gp.run(warming, seed=0)
-    before, runs = peak(), []
-    for seed in SEEDS[:1] if large else SEEDS:
-        start = time.perf_counter()
-        history = gp.run(experiment, seed=seed).history
-        runs.append(
-            ((time.perf_counter() - start) / len(history) / population * 1e6, history[-1].size)
-        )
-    return *map(statistics.median, zip(*runs, strict=True)), (peak() - before) / population
+    gp.run(tournaments(600) if name == "tournaments" else experiment, seed=0)
+    runs = [timed_run(experiment, seed) for seed in SEEDS if population <= 100_000]
+    tracemalloc.start()
+    traced = timed_run(experiment, SEEDS[0])
+    peak = tracemalloc.get_traced_memory()[1]
+    return *map(statistics.median, zip(*runs or [traced], strict=True)), peak / population
 
 
 if __name__ == "__main__":

@@ -125,13 +125,16 @@ def prefix(program: Program) -> str:
 
 
 def read_prefix(text: str, arity_of: Callable[[str], int | None]) -> Value:
-    """The tree that `text` spells. With no spaces in it, each character is a token.
+    """The tree that `text` spells. With no spaces in it, each character is a token, unless it is a
+    number that could be a printed program, as -35 could and +35 could not.
 
     `arity_of` gives None for the name of a variable.
     """
     tokens = text.split()
     if len(tokens) == 1 and arity_of(tokens[0][0]):
-        tokens = list(tokens[0])
+        constant = parse_number(tokens[0])
+        if constant is None or (tokens[0][0] == "+" and write(constant) != tokens[0]):
+            tokens = list(tokens[0])
     remaining = iter(tokens)
 
     def tree(depth: int, parent: str) -> Value:

@@ -1,7 +1,9 @@
 """The pool's operators are held to those on lists, and compiled code to uncompiled."""
 
 import collections
+import gc
 import math
+import weakref
 from array import array
 from random import Random
 
@@ -10,6 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import gp
 from gp.breeding import lexicase, selection, variation
 from gp.breeding.breeder import Breeder
 from gp.breeding.generator import seeded
@@ -20,7 +23,7 @@ from gp.programs import pool as pools
 from gp.programs.nodes import DEPTH, SIZE
 from gp.programs.program import nodes, tree_combine, tree_ref
 from gp.runs.trials import computational_effort, wilson_interval
-from sexpr import read, write
+from sexpr import SchemeError, read, write
 from tests.helpers import operators, pooled, runner, scheme
 
 SCHEME = scheme("(define (pick flag a) a)")
@@ -331,3 +334,84 @@ def test_effort_and_interval():
     assert computational_effort([9] * 5, 10, 100, 0.99) == 100 * 10 * 7
     assert computational_effort([], 10, 100, 0.99) is None
     assert wilson_interval(42, 100) == pytest.approx((0.328, 0.518), abs=0.001)
+
+
+@pytest.mark.parametrize(
+    ("low", "high"), [(0, 2**64 - 1), (2**60, 2**60 + 5), (-(10**40), 7), (2**60, 2**60)]
+)
+def test_a_wide_random_integer_has_one_row_however_it_came(low, high):
+    plan = gp.experiment([gp.random_int(low, high)], ["+"], lambda tree: 1)
+    pool = pools.Pool(plan.primitives, portable.Runner(allowed=False))
+    batches = Breeder(plan.primitives, plan.limits).first_generation(pool, 40, "grow", 0, 0)
+    rows = [row for batch in batches for row in batch]
+    values = [pool.program(row).value for row in rows]
+    assert list(pool.intern([plan.primitives.constant(value) for value in values])) == rows
+    assert all(low <= value <= high for value in values)
+    assert len(set(values)) == min(40, high - low + 1)
+    assert max(values) - min(values) >= (high - low) * 3 // 4
+    outside = pool.intern([plan.primitives.constant(value) for value in (low - 1, high + 1)])
+    assert [pool.constant(row) for row in outside] == [low - 1, high + 1]
+
+
+def wide_or_deep(max_size, max_depth):
+    """The result comes of a shallow tree of six nodes, or of a chain of four that is three deep."""
+    return f"""(define (five a b c d e) a) (define (one a) a)
+        (define e (experiment (terminals (x : a)) (returns top) (fitness tree-size)
+          (functions (five a a a a a -> top) (one a -> b) (- b -> c) (abs c -> top))
+          (parameters (max-size {max_size}) (max-depth {max_depth}))))"""
+
+
+def test_limits_that_no_program_meets_together_are_refused():
+    with pytest.raises(SchemeError, match="max-size is too small: programs need 6 nodes"):
+        scheme(wide_or_deep(4, 1))
+
+
+@pytest.mark.parametrize(("max_depth", "size"), [(1, 6), (2, 6), (3, 4), (17, 4)])
+def test_the_last_resort_is_the_smallest_program_within_the_depth_limit(max_depth, size):
+    made = scheme(wide_or_deep(6, max_depth))["e"].operators(Random(0))
+    assert made.tree(0, -1).size == size
+
+
+def test_the_clock_is_looked_at_often_among_large_programs():
+    plan = gp.experiment(["x", gp.random_real()], ["+"], lambda tree: 1, max_size=10_000)
+    pool = pools.Pool(plan.primitives, portable.Runner(allowed=False))
+    batches = Breeder(plan.primitives, plan.limits).first_generation(pool, 300, "full", 12, 12)
+    assert max(len(next(batches)) for _ in range(3)) < 10
+
+
+@pytest.mark.parametrize(
+    ("text", "read_back"),
+    [("-35", "-35"), ("-1.5", "-1.5"), ("+35", "(+ 3 5)"), ("-x5", "(- x 5)")],
+)
+def test_a_lone_negative_constant_reads_back(text, read_back):
+    plan = gp.experiment(["x", gp.random_int()], ["+", "-"], lambda tree: 1)
+    assert str(gp.parse(plan, text)) == read_back
+
+
+def test_a_range_that_no_float_holds_is_refused_on_a_table():
+    fitness = gp.regression({"x": [1, 2], "y": [2, 3]}, "y")
+    with pytest.raises(SchemeError, match="under 1e300"):
+        gp.experiment(["x", gp.random_int(0, 10**400)], ["+"], fitness)
+
+
+def test_a_pool_that_has_been_compacted_is_freed_without_the_collector(monkeypatch):
+    alive, begin = weakref.WeakSet(), pools.Pool.__init__
+    counts = []
+
+    def watched(pool, *arguments):
+        counts.append(len(alive))
+        alive.add(pool)
+        begin(pool, *arguments)
+
+    monkeypatch.setattr(pools.Pool, "__init__", watched)
+    monkeypatch.setattr(pools, "SLACK", 1)
+    fitness = gp.regression({"x": [1, 2, 3, 4, 5], "y": [3, 9, 2, 55, 7]}, "y")
+    plan = gp.experiment(
+        ["x", gp.random_real()], "+-*", fitness, population=50, max_size=20, generations=60
+    )
+    gc.disable()
+    try:
+        gp.run(plan, seed=1)
+    finally:
+        gc.enable()
+    assert len(counts) > 5 and max(counts) <= 2
