@@ -8,10 +8,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from gp.files import write_atomically
 from gp.programs.protected import gp_builtin
 from gp.runs.results import Result
 from gp.scheme.procedures import checked
+from sexpr.files import write_atomically
 from sexpr.values.arithmetic import inexact
 from sexpr.values.data import VOID, Value
 from sexpr.values.errors import SchemeError

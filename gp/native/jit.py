@@ -19,10 +19,10 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.extending import register_jitable
 
-from gp.native.cache import CodeCache, digest, entry_name, folders_for
 from gp.native.ledger import Ledger
 from gp.native.sources import sources_digest
 from gp.notices import notify
+from sexpr.native.cache import CodeCache, digest, entry_name, folders_for
 
 F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}

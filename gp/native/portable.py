@@ -13,8 +13,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ParamSpec, TypeAlias, TypeVar
 
-from gp.native.cache import entry_name, folders_for, has_entry
 from gp.native.ledger import Ledger
+from sexpr.native.cache import entry_name, folders_for, has_entry
 
 P = ParamSpec("P")
 R = TypeVar("R")

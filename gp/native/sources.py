@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from gp.native.cache import digest
+from sexpr.native.cache import digest
 
 PACKAGES = ("gp", "sexpr")
 

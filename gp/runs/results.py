@@ -15,8 +15,8 @@ from typing import Any
 from gp.engine.experiments import Experiment
 from gp.engine.packing import unpack_champion
 from gp.engine.strategy import Champion, Member, Row, Strategy
-from gp.files import write_atomically
 from gp.runs.state import State
+from sexpr.files import write_atomically
 from sexpr.values.arithmetic import inexact
 from sexpr.values.data import Opaque
 from sexpr.values.printer import brief, write

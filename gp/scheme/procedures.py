@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 from gp.engine import scoring
 from gp.engine.experiments import Experiment
 from gp.engine.strategy import Row
-from gp.files import write_atomically
 from gp.fitness.procedures import ProcedureFitness
 from gp.fitness.truth_table import TruthTable
 from gp.programs import drawing, notation
@@ -21,6 +20,7 @@ from sexpr.builtins.checks import natural, procedure
 from sexpr.builtins.ports import output
 from sexpr.builtins.purity import sandbox_environment
 from sexpr.compile.evaluator import procedure_for
+from sexpr.files import write_atomically
 from sexpr.runtime.calls import arity
 from sexpr.values.budget import Budget
 from sexpr.values.context import current

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from gp.files import check_writable, is_stream, write_atomically
+from sexpr.files import check_writable, is_stream, write_atomically
 from sexpr.values.errors import SchemeError
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from gp.evaluation.simulation import linking
 from gp.evaluation.simulation.translation import ENTRY
-from gp.native import cache
+from sexpr.native import cache
 
 SOURCES = {
     "__init__": "",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from gp.evaluation.simulation.translation import ENTRY
-from gp.native import cache
+from sexpr.native import cache
 
 LOADED: dict[str, int] = {}  # each entry point's address in this process, by digest
 FOLDER = "simulators"

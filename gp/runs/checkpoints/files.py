@@ -19,11 +19,11 @@ from typing import Any
 from gp.engine.packing import pack_value, unpack_value
 from gp.engine.stagnation import Stagnation
 from gp.engine.strategy import Row
-from gp.files import write_atomically
 from gp.fitness.failures import Cause
 from gp.runs.checkpoints import format1
 from gp.runs.epochs import Island
 from gp.runs.state import State
+from sexpr.files import write_atomically
 from sexpr.values.errors import SchemeError
 from sexpr.values.randomness import RandomSource
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from platformdirs import user_cache_path
 
-from gp.files import write_atomically
+from sexpr.files import write_atomically
 
 KEPT = 200  # entries in a folder; the least recently used go first
 SUFFIX = ".nbc"

@@ -1,0 +1,1 @@
+"""The core language as machine code."""
