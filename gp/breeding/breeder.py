@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator
 from random import Random
+from typing import Any
 
 from gp.breeding import initialisation, variation
 from gp.breeding.generator import seeded
@@ -55,34 +56,30 @@ class Breeder:
             self._scratch = integers(2 * levels), integers(2 * levels), integers(waiting + 2)
         return Breeding(pool.nodes, self._grammar, self.limits, self.random, *self._scratch)
 
+    def _batches(
+        self, pool: Pool, count: int, pace: _Pace, make: Callable[..., int], *work: Any
+    ) -> Iterator[slice]:
+        """Have `make` fill positions up to `count`, and give each stretch as it is done.
+
+        If room runs out, `make` undoes the program that it was on and says how far it got, so
+        neither the pool's size nor the batches' can change the outcome.
+        """
+        done = 0
+        while done < count:
+            start, began = done, time.perf_counter()
+            done = pool.run(make, self.context(pool), *work, start, min(count, start + pace.batch))
+            pace.note(done - start, began)
+            pool.grew()
+            yield slice(start, done)
+
     def first_generation(
         self, pool: Pool, count: int, method: str, least: int, most: int
     ) -> Iterator[Buffer]:
         """`count` new programs, a batch at a time."""
-        rows, memory, done, pace = integers(count), _memory(most), 0, _Pace()
-        while done < count:
-            end, began = min(count, done + pace.batch), time.perf_counter()
-            # If room runs out the batch is begun again, so that the pool's size can't matter.
-            while True:
-                trial, random = memory[:], self.random[:]
-                shape = METHODS.index(method), least, most
-                pool.run(
-                    initialisation.initialise,
-                    self.context(pool),
-                    *shape,
-                    trial,
-                    pool.marks,
-                    rows,
-                    done,
-                    end,
-                )
-                if not pool.grew():
-                    break
-                self.random = random
-                pool.distinct(integers(0), rows[:done])  # the marks are new, so set them again
-            pace.note(end - done, began)
-            yield rows[done:end]
-            memory, done = trial, end
+        rows, shape = integers(count), (METHODS.index(method), least, most)
+        work = *shape, _memory(most), _memory(most), pool.marks, rows
+        for batch in self._batches(pool, count, _Pace(), initialisation.initialise, *work):
+            yield rows[batch]
 
     def children(
         self,
@@ -93,15 +90,10 @@ class Breeder:
         poll: Callable[[], object],
     ) -> Buffer:
         """By the plan that `variation.plan` made, from the rows of the chosen `parents`."""
-        children, done = integers(len(operators)), 0
-        while done < len(children):
+        children = integers(len(operators))
+        work = operators, offsets, parents, children
+        for _ in self._batches(pool, len(children), self._pace, variation.breed, *work):
             poll()
-            start, began = done, time.perf_counter()
-            end = min(len(children), start + self._pace.batch)
-            work = operators, offsets, parents, children
-            done = pool.run(variation.breed, self.context(pool), *work, start, end)
-            self._pace.note(done - start, began)
-            pool.grew()
         return children
 
 

@@ -18,6 +18,16 @@ def seeded(seed: int) -> Buffer:
 
 
 @portable
+def snapshot(state: Buffer) -> tuple[int, int, int, int]:
+    return state[0], state[1], state[2], state[3]
+
+
+@portable
+def rewind(state: Buffer, earlier: tuple[int, int, int, int]) -> None:
+    state[0], state[1], state[2], state[3] = earlier
+
+
+@portable
 def word(state: Buffer) -> int:
     b, c = state[1], state[2]
     result: int = (state[0] + b + state[3]) & _LOW_32

@@ -101,5 +101,4 @@ def grammar_of(primitives: PrimitiveSet) -> Grammar:
         end, lowest = len(lists), primitives.lowest[wanted]
         lists.extend(_smallest_roots(primitives, wanted))
         types.extend([start, start + len(functions), end, lowest, len(lists) - 1, 0])
-    above = int(bool(primitives.adfs))
-    return Grammar(ops, types, lists, bounds, primitives.typed, primitives.floats, above)
+    return Grammar(ops, types, lists, bounds, primitives.typed, primitives.floats, primitives.above)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gp.breeding import grammar as g
-from gp.breeding.generator import below, chance, uniform
+from gp.breeding.generator import below, chance, rewind, snapshot, uniform
 from gp.breeding.grammar import RECORD, Breeding
 from gp.native.portable import Buffer, portable
 from gp.programs.nodes import FIXED, FULL, REAL, WHOLE, WIDE, commit, draft, make_leaf
@@ -106,6 +106,7 @@ def initialise(
     least: int,
     most: int,
     memory: Buffer,
+    spare: Buffer,
     marks: Buffer,
     rows: Buffer,
     start: int,
@@ -114,8 +115,12 @@ def initialise(
     """Fill `rows` from `start`, as far as possible with different programs. Gives how far it got.
 
     Full and grow use the greatest depth. Ramped half-and-half takes each depth in turn, for both.
+    `spare` is as long as `memory`.
     """
     for position in range(start, end):
+        before = snapshot(b.random)
+        for at in range(len(memory)):
+            spare[at] = memory[at]
         depth, is_full = most, method == FULL_METHOD
         if method == RAMPED:
             depth, is_full = least + position // 2 % (most - least + 1), position % 2 == 0
@@ -125,6 +130,9 @@ def initialise(
             deeper = min(depth + attempt // 4, most)
             row = whole_program(b, deeper if is_full else least, deeper, memory)
             if b.nodes.state[FULL]:
+                rewind(b.random, before)
+                for at in range(len(memory)):
+                    memory[at] = spare[at]
                 return position
             if marks[row] >= position or rows[marks[row]] != row:
                 break

@@ -7,7 +7,7 @@ One that finds no legal child within its attempts gives the parent back. `descen
 from __future__ import annotations
 
 from gp.breeding import grammar as g
-from gp.breeding.generator import below, chance, normal
+from gp.breeding.generator import below, chance, normal, rewind, snapshot
 from gp.breeding.grammar import RECORD, Breeding
 from gp.breeding.initialisation import TOO_LARGE, grow, terminal
 from gp.native.portable import Buffer, portable
@@ -254,16 +254,15 @@ def breed(
 
     Under an operator that isn't one of these, the child is its first parent.
     """
-    random = b.random
     for child in range(start, end):
         operator, first = operators[child], offsets[child]
-        before = random[0], random[1], random[2], random[3]
+        before = snapshot(b.random)
         children[child] = parents[first]
         if operator <= CONSTANT:
             children[child] = vary(
                 b, operator, parents[first], parents[first + (operator == CROSSOVER)]
             )
         if b.nodes.state[FULL]:
-            random[0], random[1], random[2], random[3] = before
+            rewind(b.random, before)
             return child
     return end

@@ -43,8 +43,7 @@ class Experiment(Opaque, transport.Linked):
         self.max_size, self.max_depth = self.parameters.max_size, self.parameters.max_depth
         if self.parameters.linear_scaling:  # room for the nodes that printing adds above
             self.max_size, self.max_depth = self.max_size - 4, self.max_depth - 2
-        if self.primitives.adfs:  # the root above the branches doesn't count
-            self.max_depth += 1
+        self.max_depth += self.primitives.above
         self.seeds = [self._seed(datum) for datum in self._starters()]
         if len(self.seeds) > self.parameters.population:
             message = "start-with has more programs than the population"

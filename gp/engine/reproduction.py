@@ -56,7 +56,7 @@ class Reproduction:
             experiment.primitives, self.run, min(ROWS_A_PROGRAM * self.share(island), 1 << 16) + 64
         )
         rows = pool.intern(experiment.seeds[island :: parameters.islands])
-        deepest = experiment.max_depth - bool(experiment.primitives.adfs)
+        deepest = experiment.max_depth - experiment.primitives.above
         least, most = (min(depth, deepest) for depth in parameters.depth)
         self.breeder.seed(seed)
         count = self.share(island) - len(rows)

@@ -52,6 +52,7 @@ class Pool:
         self.run = run
         self.objects: list[Value] = []  # constants that no float can hold
         self.survivors = 0  # the rows that it began with, if it came of a compaction
+        self.marks = integers(0)  # a number for each row, for anyone's use within one operation
         self._numbers: dict[Hashable, int] = {}
         self._lists: dict[int, Program] = {}
         self._rows: dict[Program, int] = {}
@@ -79,7 +80,7 @@ class Pool:
             words, memory.cast("d"), table, arities, array("i", [len(self), capacity, 0])
         )
         self.words = words
-        self.marks = integers(capacity)  # a number for each row, for anyone's use within one call
+        self.marks.extend(integers(capacity - len(self.marks)))  # in place, for those who hold it
         if len(self) > 1:
             self.run(layout.rehash, self._nodes)
 

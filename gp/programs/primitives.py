@@ -86,6 +86,7 @@ class PrimitiveSet:
     ) -> None:
         self.floats = floats  # every constant is inexact
         self.adfs = adfs
+        self.above = 1 if adfs else 0  # levels that only join the branches, which no limit counts
         self.result = self.root = result
         self.all: list[Primitive] = []
         self._by_signature: dict[tuple[str, ...], Primitive] = {}

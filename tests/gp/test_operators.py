@@ -204,6 +204,19 @@ def leaf_depths(node, depth=0):
     return {d for arg in node.args for d in leaf_depths(arg, depth + 1)} or {depth}
 
 
+@pytest.mark.parametrize("method", ["ramped-half-and-half", "full"])
+def test_a_first_generation_does_not_depend_on_the_room_in_its_pool(method):
+    def made(capacity):
+        experiment = EXPERIMENTS[0]
+        breeder = Breeder(experiment.primitives, experiment.limits._replace(max_size=12))
+        pool = pools.Pool(experiment.primitives, runner(False), capacity)
+        batches = breeder.first_generation(pool, 150, method, 0, 5)
+        return [text_of(pool.program(row)) for batch in batches for row in batch]
+
+    roomy = made(10_000)
+    assert all(made(capacity) == roomy for capacity in range(2, 12))
+
+
 def test_each_initialisation_has_its_shapes_and_no_duplicates():
     def made(method):
         experiment = EXPERIMENTS[0]
