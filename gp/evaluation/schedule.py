@@ -30,6 +30,7 @@ def _translate(
     table: Any,
     steps: Any,
     values: Any,
+    width: int,
     marks: Any,
     code: Any,
     constants: Any,
@@ -39,7 +40,7 @@ def _translate(
     `table` has a row for each primitive: its arity, its first and last `steps`, and the position of
     its result, or a variable's column. `values` are the steps' constants.
     """
-    local = np.empty(2 * max(1, table[:, 0].max(), (table[:, 2] - table[:, 1]).max()), np.int32)
+    local = np.empty(width, np.int32)  # one call's operands, and then its steps' values
     made = np.full(len(steps), -1, np.int32)  # for a step that is a constant, its instruction
     stack = np.empty(len(code), np.int32)
     owners = np.empty(len(code), np.int32)  # the rows that have a value so far, and those values:
@@ -145,6 +146,7 @@ class Scheduler:
                     values.append(value)
         self.table, self.steps = np.array(table, np.int64), np.array(steps, np.int64).reshape(-1, 4)
         self.values = np.array(values, float)
+        self.width = max(1, *[arity + end - start for arity, start, end, _ in table])
         self.longest = max(1, *[end - start for _, start, end, _ in table])
 
     def code(self, pool: Pool, rows: Buffer) -> Code:
@@ -152,7 +154,7 @@ class Scheduler:
             self._tabulate()
         most = min(len(pool), pool.field(rows, SIZE)[1]) * self.longest + len(rows) + 1
         code, constants, nodes = np.empty((most, 5), np.int32), np.empty(most), pool.nodes
-        tables = self.table, self.steps, self.values
+        tables = self.table, self.steps, self.values, self.width
         code = code[
             : _translate(nodes.words, nodes.reals, rows, *tables, pool.marks, code, constants)
         ]

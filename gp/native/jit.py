@@ -14,10 +14,11 @@ from typing import Any, TypeVar, cast
 import llvmlite
 import numba
 import numpy as np
-from numba.core import serialize
+from numba.core import serialize, types
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
-from numba.extending import register_jitable
+from numba.core.registry import CPUDispatcher, cpu_target
+from numba.core.typing.templates import infer_global
 
 from gp.native.ledger import Ledger
 from gp.native.sources import sources_digest
@@ -32,6 +33,11 @@ _COMPILER = (sys.implementation.cache_tag, numba.__version__, llvmlite.__version
 @functools.cache
 def _announce() -> None:
     notify("compiling to machine code, which takes some seconds and is then kept")
+
+
+def load_compiler() -> None:
+    """Most of the time that a first call of cached code would take."""
+    cpu_target.target_context.refresh()
 
 
 class _Cache(NullCache):  # type: ignore[misc]
@@ -75,16 +81,26 @@ def compiled(function: F, **options: Any) -> F:
     return compiled_on(store, function, **options)
 
 
-_CALLABLE: set[Callable[..., Any]] = set()  # the plain functions that compiled code can call
+class _Helper(CPUDispatcher):  # type: ignore[misc]
+    """Takes every integer as 64 bits. Otherwise it would be compiled again for a constant, and for a
+    number read from a narrower array, and so would all that it calls."""
+
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        widened = [types.int64 if isinstance(kind, types.Integer) else kind for kind in arguments]
+        return super().get_call_template(tuple(widened), keywords)
+
+
+_CALLABLE: dict[Callable[..., Any], _Helper] = {}  # the plain functions that compiled code can call
 _ENTRY_POINTS: dict[Callable[..., Any], Any] = {}
 
 
 def machine_code(function: F, helpers: Iterable[Callable[..., Any]]) -> F:
     """A plain function, which allocates nothing and may call the `helpers`, as an entry point."""
     if function not in _ENTRY_POINTS:
-        for helper in set(helpers) - _CALLABLE:
-            _CALLABLE.add(helper)
-            register_jitable(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(helper)
+        for helper in set(helpers) - _CALLABLE.keys():
+            options = {"nopython": True, "_nrt": False, "no_cpython_wrapper": True, **_OPTIONS}
+            _CALLABLE[helper] = _Helper(helper, targetoptions=options)
+            infer_global(helper, types.Dispatcher(_CALLABLE[helper]))
         _ENTRY_POINTS[function] = compiled(function, _nrt=False)
     return cast("F", _ENTRY_POINTS[function])
 
