@@ -188,7 +188,9 @@ class ClusterWorkers(Workers):
             self.perform, self.name, self.versions, message, pure=False, **where
         )
 
-    def map(self, function: Function, tasks: Sequence[Any], receive: Receiver) -> None:
+    def map(
+        self, function: Function, tasks: Sequence[Any], receive: Receiver, pure: bool = False
+    ) -> None:
         from distributed import KilledWorker
 
         if not self.delivered:

@@ -61,7 +61,13 @@ class Job:
         self.interrupted: Callable[[], bool] = bool
         self.clock_error = 0.0  # how far this machine's clock is ahead of the coordinator's
         self._champion: tuple[Champion | None, Packed | None] = None, None  # the last one packed
-        self.compiling = Ledger.compiling  # as it stood when the latest deadline was set
+        self.deadline: float | None = None
+        self.compiling = Ledger.compiling  # as it stood when that deadline came
+
+    def heed(self, deadline: float | None) -> None:
+        """Time spent compiling from now on is added to it."""
+        if deadline != self.deadline:
+            self.deadline, self.compiling = deadline, Ledger.compiling
 
     @cached_property
     def experiment(self) -> Experiment:

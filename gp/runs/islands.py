@@ -10,13 +10,24 @@ from __future__ import annotations
 import operator
 from collections import deque
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import NamedTuple
 
-from gp.native.ledger import Ledger, clock
+from gp.native.ledger import clock
 from gp.runs.epochs import Job, Outcome, Task, run_generations
 from gp.runs.outputs import Printed, capturing
 from gp.runs.variables.watch import listed
 from gp.runs.workers import Workers
+
+SHORTEST_LEG = 0.08  # seconds
+LEG_TO_OVERHEAD = 25  # or so many times what it takes to stop and pack up, if that is more
+
+
+class Leg(NamedTuple):
+    """What a worker is to run of an island's epoch."""
+
+    task: Task
+    until: int
 
 
 class Report(NamedTuple):
@@ -25,11 +36,16 @@ class Report(NamedTuple):
     outcome: Outcome
     printed: dict[int, Printed]  # by generation
     problem: str | None
+    shortest_leg: float = 0.0  # in generations, that would be worth a journey
+
+    def after(self, earlier: Report) -> Report:
+        outcome = self.outcome._replace(steps=earlier.outcome.steps + self.outcome.steps)
+        return self._replace(outcome=outcome, printed=earlier.printed | self.printed)
 
 
-def _turn(job: Job, task: Task, so_far: Outcome) -> Outcome:
-    """The island's next generation; or all that are left, if the order can't matter."""
-    until = task.until if job.strategy.pure else so_far.island.generation + 1
+def _turn(job: Job, task: Task, so_far: Outcome, last: int) -> Outcome:
+    """The island's next generation; or all up to the `last`, if the order can't matter."""
+    until = last if job.strategy.pure else so_far.island.generation + 1
     more = run_generations(job, _remainder(task, so_far), until)
     return more._replace(steps=so_far.steps + more.steps)
 
@@ -56,19 +72,27 @@ def _accumulation(job: Job, outcome: Outcome, restoring: bool = True) -> str | N
     )
 
 
-def _run_elsewhere(job: Job, task: Task) -> Report:
+def _run_elsewhere(job: Job, leg: Leg) -> Report:
+    task, until = leg
     outcome, printed = Outcome(task.island, [], None), {}
     try:
         with job.experiment.context.entered():
-            _, job.compiling = job.watch, Ledger.compiling
-            while outcome.island.generation < task.until and not outcome.cut:
-                with capturing() as printed[outcome.island.generation + 1]:
-                    outcome = _turn(job, task, outcome)
+            _ = job.watch
+            job.heed(task.deadline)
+            began = clock()
+            while outcome.island.generation < until and not outcome.cut:
+                # Pure work prints nothing, and may share its process's streams with others.
+                capture = nullcontext(Printed()) if job.strategy.pure else capturing()
+                with capture as printed[outcome.island.generation + 1]:
+                    outcome = _turn(job, task, outcome, until)
+            ended = clock()
             problem = _accumulation(job, outcome)
             packed = outcome.island.packed(job.strategy)
     except Exception as error:  # if it is the user's, it will come up again with its place
         return Report(Outcome(task.island, [], None), {}, f"a worker met an error: {error}")
-    return Report(outcome._replace(island=packed), printed, problem)
+    seconds = max(SHORTEST_LEG, LEG_TO_OVERHEAD * (clock() - ended))
+    shortest_leg = seconds * len(outcome.steps) / max(ended - began, 1e-6)
+    return Report(outcome._replace(island=packed), printed, problem, shortest_leg)
 
 
 class Islands:
@@ -80,6 +104,7 @@ class Islands:
         self.confined = not self.several
         self.examined = False
         self.latest: Outcome | None = None
+        self.shortest_legs: dict[int, float] = {}  # by island, as last reported
         if self.several and (files := job.watch.files()):
             self._confine(f"fitness can write to the open file in {listed(files)}")
 
@@ -92,7 +117,7 @@ class Islands:
     def run(self, tasks: list[Task], epochs_left: float) -> list[Outcome]:
         """After Ctrl-C, whatever there is so far."""
         outcomes = [Outcome(task.island, [], None) for task in tasks]
-        self.job.compiling = Ledger.compiling
+        self.job.heed(tasks[0].deadline)
         try:
             self._fill(tasks, outcomes, epochs_left)
             self.latest = outcomes[-1]
@@ -117,7 +142,7 @@ class Islands:
                 return
             at, start = waiting.popleft(), clock()
             before = len(outcomes[at].steps)
-            outcomes[at] = outcome = _turn(self.job, tasks[at], outcomes[at])
+            outcomes[at] = outcome = _turn(self.job, tasks[at], outcomes[at], tasks[at].until)
             if outcome.cut:
                 return
             if outcome.island.generation < tasks[at].until:
@@ -134,12 +159,30 @@ class Islands:
         if self.confined:
             return False
         strategy, reports = self.job.strategy, dict[int, Report]()
+        # Variables are put back after each leg, which would empty a disposable cache too often.
+        whole = self.job.experiment.parameters.disposable or not self.workers.takes_legs(
+            len(waiting)
+        )
+
+        def leg(task: Task) -> Leg:
+            """Half of what is left, so that the last legs are short and workers end together."""
+            half = (task.until - task.island.generation) // 2
+            worth_it = half >= self.shortest_legs.get(task.island.number, 0.0)
+            return Leg(task, task.until - half if worth_it and not whole else task.until)
+
+        def receive(position: int, report: Report) -> Leg | None:
+            at = waiting[position]
+            task, outcome = tasks[at], report.outcome
+            reports[at] = report.after(reports[at]) if at in reports else report
+            self.shortest_legs[task.island.number] = report.shortest_leg
+            if report.problem or outcome.cut or outcome.island.generation == task.until:
+                return None
+            return leg(_remainder(task, outcome))
+
         remainders = [_remainder(tasks[at], outcomes[at]) for at in waiting]
-        portable = [task._replace(island=task.island.packed(strategy)) for task in remainders]
+        legs = [leg(task._replace(island=task.island.packed(strategy))) for task in remainders]
         try:
-            self.workers.map(
-                _run_elsewhere, portable, lambda at, r: reports.update({waiting[at]: r})
-            )
+            self.workers.map(_run_elsewhere, legs, receive, strategy.pure)
         finally:
             problems = [reports[at].problem for at in sorted(reports) if reports[at].problem]
             if not problems:
@@ -151,5 +194,5 @@ class Islands:
         turns = [(generation, at) for at in reports for generation in reports[at].printed]
         for generation, at in sorted(turns):
             reports[at].printed[generation].show()
-        for at, (outcome, _, _) in reports.items():
-            outcomes[at] = outcome._replace(steps=outcomes[at].steps + outcome.steps)
+        for at, report in reports.items():
+            outcomes[at] = report.outcome._replace(steps=outcomes[at].steps + report.outcome.steps)

@@ -19,7 +19,7 @@ from gp.engine import transport
 from gp.engine.migration import migrate
 from gp.engine.populations import Travelling
 from gp.programs.protected import GP
-from gp.runs import cluster
+from gp.runs import cluster, processes
 from gp.runs.host import Observer
 from sexpr import Symbol
 from sexpr.runtime.calls import invoke
@@ -67,6 +67,35 @@ def test_the_kernel_gives_one_answer_on_any_workers_even_if_they_start_late(monk
         for n in (1, 2, None)
     )
     assert one == two == late
+
+
+@pytest.mark.parametrize("loaded", [False, True])
+def test_an_epoch_may_pass_in_legs_between_this_process_and_another(monkeypatch, loaded):
+    def spy(crew):
+        def submit(self, function, leg):
+            if leg is None:  # it only tells when the process has started, so wait for that
+                (future := original(self, function, leg)).result()
+                return future
+            legs.append((crew, leg.until))
+            return original(self, function, leg)
+
+        original = crew.submit
+        monkeypatch.setattr(crew, "submit", submit)
+
+    def outcome(workers):
+        monkeypatch.setattr("gp.native.ledger.Ledger.loaded", loaded)
+        result = gp.run(experiment, seed=1, workers=workers)
+        return result.history, result.final_population
+
+    data, legs = {"x": range(9), "y": [k**3 - k for k in range(9)]}, []
+    settings = {"population": 90, "islands": 3, "migration_interval": 4, "generations": 8}
+    experiment = gp.experiment(["x", 1], ["+", "*"], gp.regression(data, "y"), **settings)
+    crews = processes._Thread, processes._Processes
+    for crew in crews:
+        spy(crew)
+    assert outcome(2) == outcome(1)
+    assert {crew for crew, _ in legs} == set(crews)
+    assert {until for _, until in legs} > {4, 8}
 
 
 def test_islands_leave_scratch_variables_alone_and_report_errors_with_their_place():
