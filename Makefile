@@ -30,6 +30,7 @@ bench: .venv/.installed-dev .venv/.installed-bench
 	$(BIN)/python -m benchmarks.scheme_speed
 	$(BIN)/python -m benchmarks.boolean
 	$(BIN)/python -m benchmarks.simulators
+	$(BIN)/python -m benchmarks.python_primitives
 	$(BIN)/python -m benchmarks.colonies
 	$(BIN)/python -m benchmarks.formulas $(DATA)
 

@@ -16,6 +16,8 @@ from gp.breeding.settings import Parameters, Termination, make_parameters, make_
 from gp.engine import transport
 from gp.engine.strategy import Strategy
 from gp.evaluation.callables import Callables
+from gp.evaluation.direct.calls import DirectCalls
+from gp.evaluation.direct.meanings import Vocabulary
 from gp.fitness.base import Fitness
 from gp.programs.declarations import primitive_set
 from gp.programs.primitives import Adf, ClauseError, PrimitiveSet
@@ -77,6 +79,12 @@ class Experiment(Opaque, transport.Linked):
         return [part for part in found if part is not None and not isinstance(part, Adf)]
 
     @cached_property
+    def direct_calls(self) -> DirectCalls | None:
+        """How Python calls its programs, unless that must be on the plain path."""
+        vocabulary = Vocabulary(self.primitives, self.callables, self.context)
+        return DirectCalls(vocabulary) if self.parameters.native else None
+
+    @cached_property
     def without_fitness(self) -> Experiment:
         """All that a program needs in order to be called and varied, and none of the data."""
         parameters = dataclasses.replace(self.parameters, selection="tournament", variation=())
@@ -91,7 +99,9 @@ class Experiment(Opaque, transport.Linked):
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"remade": None}
+        state = self.__dict__ | {"remade": None}
+        state.pop("direct_calls", None)
+        return state
 
     def __reduce__(self) -> tuple[Any, ...]:
         return transport.Parcel.unwrap, (transport.wrap(self),)

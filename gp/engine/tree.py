@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import operator
+import weakref
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from gp.engine.experiments import Experiment
 from gp.evaluation.randomness import RANDOM
@@ -21,6 +23,43 @@ T = TypeVar("T")
 MUTATIONS = ("subtree", "point", "hoist", "constant")
 
 
+def _within(experiment: Experiment, action: Callable[[], T]) -> T:
+    context = experiment.context
+    result: T = action() if current(None) is context else run_in(context, action)
+    return result
+
+
+class _PlainCall:
+    """Calls a program as a Scheme procedure. It is made at a tree's first call."""
+
+    def __init__(self, program: Program, experiment: Experiment) -> None:
+        self.program = program
+        self.experiment = experiment
+        self.payer = experiment.context.meter  # that call's, if it came from inside a program
+
+    @cached_property
+    def procedure(self) -> Value:
+        context = self.experiment.context
+        running, context.meter = context.meter, self.payer
+        try:
+            return self.experiment.callables.procedure(self.program)
+        finally:
+            context.meter, self.payer = running, None
+
+    def __call__(self, *arguments: Any) -> Any:
+        return _within(
+            self.experiment, lambda: to_python(invoke(self.procedure, *map(to_scheme, arguments)))
+        )
+
+
+class _Forwarding(property):
+    """As `__call__`, it has Python go straight to an instance's own function, without a method's
+    frame in between. It can be called itself for the sake of `inspect.signature`."""
+
+    def __call__(self, tree: Tree, *arguments: Any) -> Any:
+        return tree(*arguments)
+
+
 class Tree:
     """Call it with a value for each of the experiment's variables. Trees that print alike are equal."""
 
@@ -31,9 +70,7 @@ class Tree:
         self.depth = program.depth
 
     def _do(self, action: Callable[[], T]) -> T:
-        context = self.experiment.context
-        result: T = action() if current(None) is context else run_in(context, action)
-        return result
+        return _within(self.experiment, action)
 
     @cached_property
     def program(self) -> Program:
@@ -45,11 +82,22 @@ class Tree:
         return self._do(lambda: write(self.program.datum))
 
     @cached_property
-    def _procedure(self) -> Value:
-        return self.experiment.callables.procedure(self.program)
+    def _function(self) -> Callable[..., Any]:
+        plain, direct = _PlainCall(self.program, self.experiment), self.experiment.direct_calls
+        weak = weakref.ref(self)  # so that a tree is freed at once, not by the garbage collector
 
-    def __call__(self, *arguments: Any) -> Any:
-        return self._do(lambda: to_python(invoke(self._procedure, *map(to_scheme, arguments))))
+        def replace(function: Callable[..., Any]) -> None:
+            if (tree := weak()) is not None:
+                tree._function = function
+
+        return direct.function(self.program, plain, replace) if direct else plain
+
+    if TYPE_CHECKING:
+
+        def __call__(self, *arguments: Any) -> Any: ...
+
+    else:
+        __call__ = _Forwarding(operator.attrgetter("_function"), doc="The program's value.")
 
     def __repr__(self) -> str:
         return self._text

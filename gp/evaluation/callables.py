@@ -42,6 +42,8 @@ class Callables:
         if primitives.adfs:
             for name in ("let*", "lambda"):
                 self.environment.bind(Symbol(name), KEYWORDS[name])
+            # It is no lazy function. Said now, or the first program would pay fuel to find out.
+            self.forms[Symbol("let*"), 2] = None
         for primitive in primitives.all:
             name, binding = primitive.name, primitive.binding
             if primitive.lazy is not None:

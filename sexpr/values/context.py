@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -52,6 +52,15 @@ class Context:
         try:
             with deep_recursion():
                 yield
+        finally:
+            _CURRENT.reset(token)
+
+    def call(self, function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
+        """A Python function, with this as the current context. It is quicker than `entered`, and
+        allows no deep recursion."""
+        token = _CURRENT.set(self)
+        try:
+            return function(*arguments)
         finally:
             _CURRENT.reset(token)
 
