@@ -20,6 +20,7 @@ from gp.engine.strategy import Arrival, Champion, Halt, Member, Row, Step, Strat
 from gp.evaluation.randomness import seeded_globals
 from gp.fitness import failures
 from gp.fitness.base import random_state
+from gp.fitness.hand_overs import HandOvers
 from gp.fitness.scores import FAILED, Score, Scores
 from gp.native.portable import Buffer
 from gp.programs.pool import Pool
@@ -78,6 +79,7 @@ class Evolution(Strategy[Generation, Travelling | None]):
                 self.reproduction.next(parents, seed, self.scorer),
             )
         scorer.exhausted, scorer.error, scorer.failures = 0, None, {}
+        scorer.hand_overs = HandOvers()
         scores, evaluations = self._score(pool, rows, parents if self.remembering else None, seed)
         if parents is None and len(rows) < self.reproduction.share(state.island):
             raise Halt
@@ -95,7 +97,8 @@ class Evolution(Strategy[Generation, Travelling | None]):
             raise scorer.total_failure(population[0][0], f"generation {generation}", seed)
         row = self._row(population, champion, generation, evaluations)._replace(exhausted=exhausted)
         standing = Standing(held.score.loss if held else math.inf, champion.score.loss)
-        return Generation(state.island, population, champion), Step(row, standing, failed)
+        step = Step(row, standing, failed, scorer.hand_overs)
+        return Generation(state.island, population, champion), step
 
     def _score(
         self, pool: Pool, rows: Buffer, parents: Population | None, seed: int

@@ -13,6 +13,7 @@ from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from gp.engine.stagnation import Standing
 from gp.fitness.failures import Failures
+from gp.fitness.hand_overs import HandOvers
 from gp.fitness.scores import Score
 from gp.programs.program import Program
 
@@ -54,6 +55,7 @@ class Step(NamedTuple):
     row: Row
     standing: Standing
     failures: Failures
+    hand_overs: HandOvers | None = None
 
 
 class Arrival(NamedTuple):

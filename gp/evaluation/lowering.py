@@ -18,10 +18,11 @@ from gp.evaluation.operations import BUILT_INS
 from gp.programs.primitives import Adf, PrimitiveSet
 from gp.programs.program import Primitive
 from gp.programs.types import BOOLEAN, NUMBER, Type
-from sexpr.compile.compiler import compile_procedure, template_of
+from sexpr.compile import walker
+from sexpr.compile.compiler import template_of
+from sexpr.native.refusal import Unsupported
 from sexpr.runtime.sandbox import Sandbox, enter
 from sexpr.syntax import core
-from sexpr.syntax.expander import expand_shape
 from sexpr.syntax.registry import builtin_of
 from sexpr.values.arithmetic import inexact, is_number
 from sexpr.values.budget import Budget
@@ -34,15 +35,6 @@ from sexpr.values.printer import brief
 MOST_CALLS = 2000
 _COMPARISONS = {"<": "<", "<=": "<=", "=": "=", ">": "<", ">=": "<="}
 _SIGN_TESTS = {"zero?": "=", "negative?": "<", "positive?": ">"}
-
-
-class Unsupported(Exception):
-    """Why code must stay on the plain path, and where."""
-
-    def __init__(self, reason: str, place: Place | None = None) -> None:
-        super().__init__(reason)
-        self.reason = reason
-        self.place = place
 
 
 class Step(NamedTuple):
@@ -322,13 +314,11 @@ def lower(
 
 def lazy_form(primitive: Primitive, callables: Callables) -> Value:
     """A macro primitive as a procedure over a frame and thunks."""
-    key = primitive.name, len(primitive.operands)
-    if key not in callables.forms:
-        shape = expand_shape(*key, callables.environment)
-        callables.forms[key] = shape and compile_procedure(shape)
-    if callables.forms[key] is None:
+    count = len(primitive.operands)
+    form = walker.lazy_form(primitive.name, count, callables.environment, callables.forms)
+    if form is None:
         raise Unsupported(f"the macro {primitive.name} takes its operands apart")
-    return callables.forms[key]
+    return form
 
 
 def is_lazy(primitive: Primitive) -> bool:

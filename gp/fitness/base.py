@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from random import Random
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gp.evaluation.problem import Problem
 from gp.fitness import failures
+from gp.fitness.hand_overs import HandOvers
 from gp.fitness.scores import FAILED, Scale, Score, Scores
 from gp.native.portable import Buffer, Runner
 from gp.programs.pool import Pool
@@ -39,9 +40,13 @@ class Explanation(NamedTuple):
     path: str
     reason: str = ""
     place: Place | None = None
+    gaps: Sequence[str] = ()  # the calls that would hand an evaluation over
 
     def text(self) -> str:
         lines = [f"{self.path}: {_PATHS[self.path]}"]
+        if self.gaps:
+            lines.append("An evaluation goes to the plain path if it reaches any of:")
+            lines += [f"  {gap}" for gap in self.gaps]
         if self.reason:
             lines.append(
                 f"No faster path, because {self.reason}"
@@ -108,6 +113,7 @@ class Scorer:
         self.error: SchemeError | None = None  # the latest that a candidate raised
         self.exhausted = 0  # candidates that ran out of budget
         self.failures: failures.Failures = {}
+        self.hand_overs = HandOvers()
         self.random = RandomSource(0)  # what the user's code draws from
         self.poll: Callable[[], object] = bool  # call it often: it raises when time is up
 

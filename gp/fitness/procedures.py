@@ -8,11 +8,11 @@ from random import Random
 from typing import TYPE_CHECKING, Any
 
 from gp.breeding.lexicase import sample_cases
-from gp.evaluation.lowering import Unsupported
 from gp.evaluation.problem import Problem
+from gp.evaluation.simulation.simulator import Simulator
 from gp.fitness.base import Explanation, Fitness, Scorer, random_state, scoring
 from gp.fitness.scores import FAILED, Score, Scores, of_error
-from gp.native.portable import Buffer
+from gp.native.portable import SECONDS_TO_LOAD, Buffer
 from gp.programs.pool import Pool
 from gp.programs.program import Program
 from sexpr.compile.compiler import template_of
@@ -25,8 +25,6 @@ from sexpr.values.printer import brief
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-    from gp.evaluation.simulation.simulator import Simulator
 
 HIT = 0.01  # Koza's: a case is a hit when its error is at most this
 
@@ -69,49 +67,75 @@ class ProcedureFitness(Fitness):
         return SchemeError("", message, result, place=template.node.place if template else None)
 
 
+def _obstacle(procedure: Value, experiment: Problem) -> str:
+    """What keeps every evaluation on the plain path, of the things that can be seen at a glance."""
+    if not experiment.parameters.native:
+        return "compiling is turned off"
+    for primitive in experiment.primitives.all:
+        if hasattr(primitive.binding, "python"):
+            return f"the primitive {primitive.name} is a Python function"
+    return "the fitness is a Python function" if hasattr(procedure, "python") else ""
+
+
 class _ProcedureScorer(Scorer):
     def __init__(self, measure: ProcedureFitness, experiment: Problem) -> None:
         super().__init__(experiment)
         self.measure = measure
-        self.simulator: Simulator | None = None
-        self.explanation: Explanation | None = None
+        self.obstacle = _obstacle(measure.procedure, experiment)
+        self.simulator = None if self.obstacle else Simulator(measure.procedure, experiment)
 
     def explain(self) -> Explanation:
-        from gp.evaluation.simulation.simulator import Simulator
-
-        if self.explanation is None or (self.simulator and self.simulator.outdated):
-            try:
-                self.simulator = None
-                if not self.experiment.parameters.native:
-                    raise Unsupported("compiling is turned off")
-                self.simulator = Simulator(self.measure.procedure, self.experiment)
-                self.explanation = Explanation("simulator")
-            except Unsupported as refusal:
-                self.explanation = Explanation("plain", refusal.reason, refusal.place)
-        return self.explanation
+        if self.simulator is None:
+            return Explanation("plain", self.obstacle)
+        module, refusal = self.simulator.translation(), self.simulator.refusal
+        if module is None:
+            assert refusal is not None
+            return Explanation("plain", refusal.reason, refusal.place)
+        gaps = [f"{name}, at {place}" if place else name for name, place in module.gaps]
+        return Explanation("simulator", gaps=gaps)
 
     def score(self, pool: Pool, rows: Buffer, seed: int, scores: Scores) -> None:
-        self.explain()
         simulator = self.simulator
         while len(scores) < len(rows):
-            if simulator and simulator.wanted:
-                self.run.insist()
-                for results in simulator.run(pool, rows, len(scores), seed):
-                    scores.extend(self._interpreted(results))
-                    self.poll()
-            if (at := len(scores)) < len(rows):  # the simulator, if any, has handed this one over
-                start = time.perf_counter()
-                scores.extend([self.plain(pool.program(rows[at]), random_state(seed, at))])
-                if simulator:
-                    simulator.note_plain(time.perf_counter() - start)
-                self.poll()
+            if (
+                simulator
+                and simulator.ready()
+                and self._natively(simulator, pool, rows, seed, scores)
+            ):
+                continue
+            at, start = len(scores), time.perf_counter()
+            scores.extend([self.plain(pool.program(rows[at]), random_state(seed, at))])
+            if simulator:
+                simulator.note_plain(time.perf_counter() - start)
+                if simulator.started:
+                    self.hand_overs.causes[simulator.cause] += 1
+            self.poll()
+
+    def _natively(
+        self, simulator: Simulator, pool: Pool, rows: Buffer, seed: int, scores: Scores
+    ) -> bool:
+        """Score some more. Gives false if the next must go to the plain path."""
+        self.run.expected = max(self.run.expected, SECONDS_TO_LOAD)  # breeding is now the slow part
+        with scoring(self.experiment, self.random):
+            batch = simulator.run(pool, rows, len(scores), seed, self.poll)
+        if batch is None:
+            return False
+        self.hand_overs.native += len(batch.results)
+        scores.extend(self._interpreted(batch.results))
+        if batch.stop is not None:
+            raise batch.stop
+        self.poll()
+        return batch.hand_over is None
 
     def _interpreted(self, results: list[Value]) -> list[Score]:
         interpret = self.measure.interpret
         if set(map(type, results)) == {int}:  # counts repeat, so each is interpreted once
             known = {result: interpret(result) for result in set(results)}
             return [*map(known.__getitem__, results)]
-        return [FAILED if result is None else interpret(result) for result in results]
+        return [
+            self.failed(result) if type(result) is SchemeError else interpret(result)
+            for result in results
+        ]
 
     def plain(self, program: Program, seed: int) -> Score:
         self.random.state = seed

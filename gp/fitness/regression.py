@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gp.evaluation.lowering import Routines, Unsupported
+from gp.evaluation.lowering import Routines
 from gp.evaluation.problem import Problem
 from gp.fitness.base import Fitness, Scorer
 from gp.fitness.procedures import HIT
@@ -21,6 +21,7 @@ from gp.programs.primitives import ClauseError, PrimitiveSet
 from gp.programs.program import Primitive, Program, call, nodes
 from gp.programs.types import NUMBER
 from gp.tables import Table
+from sexpr.native.refusal import Unsupported
 from sexpr.syntax.registry import BUILTINS
 from sexpr.values.data import Symbol
 

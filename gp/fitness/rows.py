@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from gp.breeding.lexicase import sample_cases
 from gp.evaluation.algebras import Calculator
 from gp.evaluation.arrays import ARRAYS
-from gp.evaluation.lowering import Routines, Unsupported
+from gp.evaluation.lowering import Routines
 from gp.evaluation.problem import Problem
 from gp.fitness.base import Explanation, Scorer, random_state, scoring
 from gp.fitness.scores import Scores
@@ -26,6 +26,7 @@ from gp.programs.primitives import ClauseError
 from gp.programs.program import Program
 from gp.programs.types import BOOLEAN, NUMBER
 from gp.tables import Table, TableError
+from sexpr.native.refusal import Unsupported
 from sexpr.runtime.calls import invoke
 from sexpr.values.arithmetic import inexact, is_number
 from sexpr.values.data import Value, boolean

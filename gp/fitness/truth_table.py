@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from gp.breeding.lexicase import sample_cases
 from gp.evaluation.algebras import BITS, Bindings, Calculator
-from gp.evaluation.lowering import Routines, Unsupported
+from gp.evaluation.lowering import Routines
 from gp.evaluation.problem import Problem
 from gp.fitness.base import Explanation, Fitness, Scorer, random_state, scoring
 from gp.fitness.scores import FAILED, Score, Scores
@@ -20,6 +20,7 @@ from gp.programs.pool import Pool
 from gp.programs.primitives import Adf, ClauseError
 from gp.programs.program import Program
 from gp.programs.types import BOOLEAN
+from sexpr.native.refusal import Unsupported
 from sexpr.runtime.calls import accepts, arity_text, invoke
 from sexpr.values.data import FALSE, Value, boolean
 from sexpr.values.errors import SchemeError

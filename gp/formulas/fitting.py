@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from gp.breeding.settings import Termination
 from gp.engine.experiments import Experiment, make_experiment
 from gp.engine.strategy import Row
-from gp.evaluation.lowering import Routines, Unsupported
+from gp.evaluation.lowering import Routines
 from gp.fitness.constants import exponent_of
 from gp.fitness.rows import Data
 from gp.formulas.finishing import POLISH_ROWS, Finishing, Formula, divided
@@ -30,6 +30,7 @@ from gp.programs.program import Primitive
 from gp.programs.types import NUMBER
 from gp.runs import loop
 from gp.runs.host import Host
+from sexpr.native.refusal import Unsupported
 from sexpr.values.context import current
 from sexpr.values.data import Symbol
 from sexpr.values.errors import SchemeError

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gp.evaluation.arrays import ARRAYS
-from gp.evaluation.lowering import Routine, Unsupported
+from gp.evaluation.lowering import Routine
 from gp.fitness.rows import Floats
 from gp.formulas.encoding import Input
 from gp.formulas.routines import compute, expand, routine_for, unbound_name
@@ -25,6 +25,7 @@ from gp.programs.program import DEEPEST_PROGRAM, loose
 from sexpr.builtins.purity import sandbox_environment
 from sexpr.compile.evaluator import evaluate, evaluate_all, procedure_for
 from sexpr.files import write_atomically
+from sexpr.native.refusal import Unsupported
 from sexpr.runtime.calls import invoke
 from sexpr.syntax.expander import system
 from sexpr.syntax.reader import place_of, place_of_car, read_program, read_source

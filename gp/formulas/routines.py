@@ -9,11 +9,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gp.evaluation.algebras import Algebra
-from gp.evaluation.lowering import MOST_CALLS, Routine, Step, Unsupported, lower
+from gp.evaluation.lowering import MOST_CALLS, Routine, Step, lower
 from gp.programs.program import loose
 from gp.programs.types import NUMBER
 from sexpr.compile.closures import convert
 from sexpr.compile.compiler import template_of
+from sexpr.native.refusal import Unsupported
 from sexpr.runtime.sandbox import Sandbox, enter
 from sexpr.syntax import core
 from sexpr.syntax.expander import Expander, system

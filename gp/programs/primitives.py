@@ -293,12 +293,17 @@ class PrimitiveSet:
             if primitive.name is not None and equal(primitive.name, value):
                 return leaf(primitive)
         general = NUMBER if is_number(datum) else BOOLEAN if write(datum) in ("#t", "#f") else None
-        numeric = is_number(datum) and (
-            kind == self.scaled or any(p.draw or is_number(p.name) for p in listed)
-        )
-        if (not self.typed and general) or numeric or kind.base == general:
+        if general is not None and self.takes_any(general, kind):
             return self.constant(value, kind)
         raise _Mismatch(datum)
+
+    def takes_any(self, general: Type, kind: Type) -> bool:
+        """Whether any number, or any Boolean, may be written where `kind` is wanted."""
+        if not self.typed or kind.base == general:
+            return True
+        listed = [p for p in self.terminals.get(kind, ()) if p.kind == "constant"]
+        numeric = kind == self.scaled or any(p.draw or is_number(p.name) for p in listed)
+        return general == NUMBER and numeric
 
     def signature(self, primitive: Primitive) -> list[str]:
         """Names a primitive in any copy of this set, for checkpoints and other processes."""

@@ -46,6 +46,7 @@ class Result:
         self.best_fitness = to_python(result.best_fitness)
         self.stop_reason = result.stop_reason
         self.evaluations = result.evaluations
+        self.handed_over = result.handed_over
         self.seed = result.seed
         self.history: list[Row] = result.history
         self.failures = {cause.example: cause.programs for cause in result.state.failures.values()}

@@ -50,6 +50,7 @@ class _Run:
         islands = [Island(number) for number in range(experiment.parameters.islands)]
         self.state = State(draw_seed() if chosen is None else chosen, islands, [])
         self.saver = None
+        self.told_of_hand_overs = False
         if host.checkpoint:
             self.saver = Saver(self.job, Slot(host.checkpoint, self.job.watch, False, host.notice))
             self.state = self.saver.resumed(chosen) or self.state
@@ -69,6 +70,7 @@ class _Run:
             finally:
                 observer.stopped(reason)
         self.host.interrupted = reason == "interrupted"
+        self._tell_of_hand_overs(final=True)
         if self.state.failures:
             self.host.notice(failures.summary(self.state.failures))
         if not self.state.champions:
@@ -132,9 +134,15 @@ class _Run:
         state, rows = state.after(outcomes, self._elapsed(), len(routes))
         state.history.extend(rows)
         self.state = state
+        self._tell_of_hand_overs(final=False)
         if state.champions:
             self._report(rows, sorted(set(routes)))
         return "interrupted" if "interrupted" in cuts else "seconds" if "seconds" in cuts else None
+
+    def _tell_of_hand_overs(self, final: bool) -> None:
+        if not self.told_of_hand_overs and (text := self.state.hand_overs.notice(final)):
+            self.told_of_hand_overs = True
+            self.host.notice(text)
 
     def _elapsed(self) -> float:
         return clock() - self.began

@@ -40,6 +40,7 @@ class Result(Opaque):
         self.history = state.history
         self.evaluations = state.evaluations
         self.seconds = state.seconds
+        self.handed_over = state.hand_overs.share
         champions = [unpack_champion(packed, experiment.primitives) for packed in state.champions]
         self.champion = min(filter(None, champions), key=lambda champion: champion.rank)
         # Made now, so that the scores are of the primitives as they were defined during the run.

@@ -11,6 +11,7 @@ from gp.engine.packing import Packed, loss_of, unpack_value
 from gp.engine.stagnation import Stagnation
 from gp.engine.strategy import Row, Step
 from gp.fitness.failures import Failures, merged
+from gp.fitness.hand_overs import HandOvers
 from gp.fitness.scores import median
 from gp.runs.epochs import Island, Outcome
 
@@ -30,6 +31,7 @@ class State:
     migrations: int = 0
     stagnation: Stagnation = Stagnation()  # noqa: RUF009
     failures: Failures = dataclasses.field(default_factory=dict)
+    hand_overs: HandOvers = dataclasses.field(default_factory=HandOvers)  # not in a checkpoint
 
     @property
     def champions(self) -> list[Packed]:
@@ -46,7 +48,7 @@ class State:
         for generation, steps in sorted(by_generation.items()):
             rows.append(_merged([step.row for step in steps.values()]))
             stagnation = stagnation.after(generation, {n: s.standing for n, s in steps.items()})
-        tallies = [step.failures for outcome in outcomes for step in outcome.steps]
+        taken = [step for outcome in outcomes for step in outcome.steps]
         state = dataclasses.replace(
             self,
             islands=[outcome.island for outcome in outcomes],
@@ -56,7 +58,8 @@ class State:
             active=max([row.generation for row in rows if row.evaluations], default=self.active),
             migrations=self.migrations + moved,
             stagnation=stagnation,
-            failures=merged(self.failures, *tallies),
+            failures=merged(self.failures, *[step.failures for step in taken]),
+            hand_overs=sum([s.hand_overs for s in taken if s.hand_overs], self.hand_overs),
         )
         return state, rows
 

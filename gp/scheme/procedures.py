@@ -64,6 +64,7 @@ gp_builtin("best-hits")(lambda result: _or_false(checked(result, Result).champio
 gp_builtin("best-generation")(lambda result: checked(result, Result).champion.generation)
 gp_builtin("stop-reason")(lambda result: Symbol(checked(result, Result).stop_reason))
 gp_builtin("evaluations")(lambda result: checked(result, Result).evaluations)
+gp_builtin("handed-over")(lambda result: checked(result, Result).handed_over)
 gp_builtin("run-seed")(lambda result: checked(result, Result).seed)
 
 

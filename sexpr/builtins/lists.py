@@ -26,8 +26,8 @@ def _truth(value: Value) -> Value:
     return value
 
 
-builtin("eq?", cost=sums)(lambda a, b: boolean(_eq(a, b)))
-builtin("eqv?", cost=sums)(lambda a, b: boolean(eqv(a, b)))
+builtin("eq?", cost=costs.compares)(lambda a, b: boolean(_eq(a, b)))
+builtin("eqv?", cost=costs.compares)(lambda a, b: boolean(eqv(a, b)))
 builtin("equal?", cost=traverses)(lambda a, b: boolean(equal(a, b)))
 predicate("not", lambda x: x is FALSE)
 predicate("boolean?", lambda x: x is TRUE or x is FALSE)

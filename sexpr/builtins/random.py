@@ -55,6 +55,7 @@ def _random(limit: Value = FALSE) -> Value:
 
 
 builtin("make-random-source", pure=False)(lambda: RandomSource(0))
+builtin("%seeded-source")(lambda *parts: RandomSource(derive_seed(*parts)))
 builtin("random-source-state-ref", pure=False)(lambda source: _source(source).state)
 builtin("%source-integer", pure=False)(lambda source, n: _source(source).integer(_bound(n)))
 builtin("%source-real", pure=False)(lambda source: _source(source).real())

@@ -83,6 +83,13 @@ LIBRARIES["(scheme r5rs)"] = " ".join(
 IMPURE: set[str] = set()  # of the names defined in Scheme
 
 
+def definitions(file: Traversable) -> list[tuple[str, str]]:
+    """The name and text of each. One starts in the first column, and the rest of it is indented."""
+    return [
+        (found[1], found[0]) for found in _DEFINITION.finditer(file.read_text(encoding="utf-8"))
+    ]
+
+
 def define_lazily(file: Traversable, environment: Environment = SYSTEM) -> list[str]:
     """Note each top-level definition in `file`, to be read and compiled on its first use."""
 
@@ -93,11 +100,10 @@ def define_lazily(file: Traversable, environment: Environment = SYSTEM) -> list[
 
         return define
 
-    names = []
-    for found in _DEFINITION.finditer(file.read_text(encoding="utf-8")):
-        environment.pending[Symbol(found[1])] = definer(found[0])  # type: ignore[assignment]
-        names.append(found[1])
-    return names
+    found = definitions(file)
+    for name, text in found:
+        environment.pending[Symbol(name)] = definer(text)  # type: ignore[assignment]
+    return [name for name, _ in found]
 
 
 def is_public(name: str) -> bool:

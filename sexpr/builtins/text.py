@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from sexpr.builtins.checks import ORDERS, comparison, copy_into, index, predicate, size, span
 from sexpr.runtime.costs import copies, counted, lists, per_argument, scans
 from sexpr.syntax.lexer import is_scalar_value
 from sexpr.syntax.registry import builtin
+from sexpr.values.budget import Meter
 from sexpr.values.data import FALSE, VOID, Char, String, Symbol, Value, make_list
 from sexpr.values.errors import elements, expected
 
@@ -52,7 +53,13 @@ for _sign, _holds in ORDERS.items():
     comparison(f"string{_sign}?", _holds, lambda string: string.text, scans)
     comparison(f"string-ci{_sign}?", _holds, lambda string: string.text.casefold(), scans)
 comparison("symbol=?", ORDERS["="], lambda symbol: symbol.name, None)
-comparison("symbol<?", ORDERS["<"], lambda symbol: symbol.name, scans)
+
+
+def _scans_names(meter: Meter, arguments: Sequence[Value]) -> None:
+    scans(meter, [String(symbol.name) for symbol in arguments if type(symbol) is Symbol])
+
+
+comparison("symbol<?", ORDERS["<"], lambda symbol: symbol.name, _scans_names)
 
 
 def part(string: Value, start: Value = 0, end: Value = None) -> str:

@@ -353,7 +353,7 @@ class _Generator(Emitter):
         code, site = self.inlined(node, procedure, inline, operands)
         if procedure is BUILTINS["cons"]:
             if self.metered:
-                self.line(f"meter.charge(0, {PAIR_CELLS})")
+                self.line(f"meter.charge(0, {PAIR_CELLS})", site)
             pair = self.temporary()
             self.line(
                 f"{pair} = Pair(); {pair}.car = {site.operands[0]}; {pair}.cdr = {site.operands[1]}"

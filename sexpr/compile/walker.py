@@ -9,7 +9,7 @@ closure takes the meter, or None, and the arguments.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from sexpr.compile.compiler import compile_procedure
 from sexpr.runtime.calls import WIDEST_CALL, settle, settle_metered, twin
@@ -17,7 +17,7 @@ from sexpr.runtime.sandbox import Sandbox, enter
 from sexpr.syntax.expander import KEYWORDS, expand_shape
 from sexpr.syntax.registry import builtin_of
 from sexpr.syntax.scopes import Alias
-from sexpr.values.data import FALSE, NIL, Pair, Symbol, Value, Vector
+from sexpr.values.data import FALSE, NIL, Pair, Symbol, Value, Vector, unfold
 from sexpr.values.environment import Environment, Global, Syntax
 from sexpr.values.errors import SchemeError
 
@@ -25,6 +25,15 @@ Node: TypeAlias = Callable[[Any, Any], Value]
 LazyForms: TypeAlias = dict[tuple[Symbol, int], Any]
 CALLS_BEFORE_COMPILING = 100
 LARGEST_TREE = 20_000
+
+
+class Walked(NamedTuple):
+    """What a sandbox's walked procedure was made from."""
+
+    parameters: list[Symbol]
+    body: Value
+    environment: Environment
+    forms: LazyForms | None
 
 
 class _NotATree(Exception):
@@ -43,21 +52,50 @@ class _Twin:
 def _thunk(node: Node, size: int) -> _Twin:
     def metered(meter: Any, frame: Any) -> Value:
         meter.steps -= size
+        if meter.steps < 0:
+            meter.stop()
         return node(meter, frame)
 
     return _Twin(metered)
 
 
+def lazy_form(name: Symbol, count: int, environment: Environment, forms: LazyForms) -> Value:
+    """A macro as a procedure over a frame and thunks; None if it takes its operands apart."""
+    if (name, count) not in forms:
+        shape = expand_shape(name, count, environment)
+        forms[name, count] = shape and compile_procedure(shape)
+    return forms[name, count]
+
+
 class _Builder:
     def __init__(
-        self, parameters: list[Symbol], environment: Environment, lazy_forms: LazyForms | None
+        self,
+        parameters: list[Symbol],
+        environment: Environment,
+        lazy_forms: LazyForms | None,
+        defined: dict[Symbol, Node],
     ) -> None:
+        self.defined = defined
         self.environment = environment
         self.metered = environment.budget is not None
         self.lazy_forms = lazy_forms
         self.size = 0
         self.variables = {name: _argument(index) for index, name in enumerate(parameters)}
         self.operators: dict[Symbol, tuple[Any, Value]] = {}
+
+    def whole(self, body: Value) -> Node:
+        """A program may open with definitions: (let* ((name (lambda (parameter ...) body)) ...) main)."""
+        if self.lazy_forms is None:
+            return self.build(body, tail=True)
+        if not (isinstance(body, Pair) and self.environment.find(body.car) is KEYWORDS["let*"]):
+            return self.build(body)
+        _, bindings, main = unfold(body)[0]
+        for binding in unfold(bindings)[0]:
+            _, parameters, inner = unfold(binding.cdr.car)[0]
+            own = _Builder(unfold(parameters)[0], self.environment, self.lazy_forms, self.defined)
+            root = own.build(inner)
+            self.defined[binding.car] = _charged(root, own.size)
+        return self.build(main)
 
     def build(self, datum: Value, tail: bool = False) -> Node:
         self.size += 1
@@ -75,6 +113,8 @@ class _Builder:
             rest = rest.cdr
         if rest is not NIL or type(name) is not Symbol or self.size > LARGEST_TREE:
             raise _NotATree
+        if name in self.defined:
+            return _call_defined(self.defined[name], [self.build(operand) for operand in operands])
         binding, procedure = self.operators.get(name) or self.operator(name)
         if type(binding) is not Global:
             return self.special(name, binding, operands, tail)
@@ -116,11 +156,7 @@ class _Builder:
         """A macro that treats its operands as expressions is compiled once, over thunks."""
         if self.lazy_forms is None:
             raise _NotATree
-        key = name, len(operands)
-        if key not in self.lazy_forms:
-            shape = expand_shape(name, len(operands), self.environment)
-            self.lazy_forms[key] = shape and compile_procedure(shape)
-        form = self.lazy_forms[key]
+        form = lazy_form(name, len(operands), self.environment, self.lazy_forms)
         if form is None:
             raise _NotATree
         thunks = []
@@ -180,6 +216,26 @@ def _call_charged(procedure: Value, operands: list[Node]) -> Node:
     return general
 
 
+def _call_defined(branch: Node, operands: list[Node]) -> Node:
+    return lambda meter, frame: branch(meter, [operand(meter, frame) for operand in operands])
+
+
+def _charged(root: Node, size: int) -> Node:
+    """A tree pays for all of its nodes at once."""
+
+    def run(meter: Any, frame: Any) -> Value:
+        meter.steps -= size
+        meter.depth -= 1
+        try:
+            if meter.steps < 0 or meter.depth < 0:
+                meter.stop()
+            return root(meter, frame)
+        finally:
+            meter.depth += 1
+
+    return run
+
+
 def _call_global(variable: Global, operands: list[Node], tail: bool) -> Node:
     def general(meter: Any, frame: Any) -> Value:
         arguments = [operand(meter, frame) for operand in operands]
@@ -213,16 +269,17 @@ def walked(
 
     `lazy_forms` keeps compiled macros between calls, for a sandbox that runs many programs.
     """
-    builder = _Builder(parameters, environment, lazy_forms)
+    builder = _Builder(parameters, environment, lazy_forms, {})
     try:
-        root = builder.build(body, tail=True)
+        root = builder.whole(body)
     except _NotATree:
         return None
     if environment.budget is None:
         procedure = _plain(root, len(parameters), environment, compiled)
     else:
         sandbox = Sandbox(environment.budget, (environment, body))
-        procedure = _sandboxed(root, len(parameters), builder.size, sandbox, compiled)
+        procedure = _sandboxed(_charged(root, builder.size), len(parameters), sandbox, compiled)
+        procedure.walked = Walked(parameters, body, environment, lazy_forms)
     procedure.arity = len(parameters), len(parameters)
     return procedure
 
@@ -245,9 +302,7 @@ def _plain(root: Node, count: int, environment: Environment, compiled: Callable[
     return procedure
 
 
-def _sandboxed(
-    root: Node, count: int, size: int, sandbox: Sandbox, compiled: Callable[[], Value]
-) -> Any:
+def _sandboxed(root: Node, count: int, sandbox: Sandbox, compiled: Callable[[], Value]) -> Any:
     environment = sandbox.lent[0]
     renewed, changes = None, environment.changes
 
@@ -258,14 +313,7 @@ def _sandboxed(
         if environment.changes != changes:
             renewed = renewed or compiled()
             return (renewed, None, *arguments)
-        meter.steps -= size
-        meter.depth -= 1
-        try:
-            if meter.steps < 0 or meter.depth < 0:
-                meter.stop()
-            return root(meter, arguments)
-        finally:
-            meter.depth += 1
+        return root(meter, arguments)
 
     def procedure(*arguments: Value) -> Value:
         return enter(sandbox, (inside, None, *arguments))

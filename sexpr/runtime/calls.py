@@ -78,6 +78,8 @@ def settle_escaping(meter: Meter | None, call: Value, capture: Value, continuati
     callers = _PLAIN if meter is None else _METERED
     while type(call) is tuple:
         if call[0] is capture and len(call) == 3:
+            if meter is not None:
+                meter.charge(16, 32)  # what it would have cost
             call = (call[2], call[1], continuation)
             continue
         caller = callers[len(call)] if len(call) < len(callers) else _call_wide

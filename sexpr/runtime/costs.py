@@ -6,21 +6,27 @@ from collections.abc import Sequence
 from typing import Any
 
 from sexpr.values.budget import Meter
-from sexpr.values.data import Bytevector, Pair, String, Symbol, Value, Vector, reachable, unfold
+from sexpr.values.data import Bytevector, Pair, String, Value, Vector, reachable, unfold
 from sexpr.values.numbers import Ratio
 
 PAIR_CELLS = 8
 CLOSURE_CELLS = 100  # with its twin
-SMALL = 1 << 64  # arithmetic on integers below this costs no more than the call
+SMALL = 1 << 64  # arithmetic on integers below this, and their ratios, costs no more than the call
+
+
+def is_large(x: Value) -> bool:
+    if type(x) is int:
+        return not -SMALL < x < SMALL
+    return type(x) is Ratio and not (-SMALL < x.numerator < SMALL and x.denominator < SMALL)
 
 
 def words(x: Value) -> int:
-    """The 64-bit words in an exact number, less one; 0 for anything else."""
+    """The 64-bit words in a large exact number, less one; 0 for anything else."""
+    if not is_large(x):
+        return 0
     if type(x) is int:
         return x.bit_length() >> 6
-    if type(x) is Ratio:
-        return 1 + (x.numerator.bit_length() + x.denominator.bit_length() >> 6)
-    return 0
+    return int(1 + (x.numerator.bit_length() + x.denominator.bit_length() >> 6))
 
 
 def length(value: Value) -> int:
@@ -31,8 +37,6 @@ def length(value: Value) -> int:
         return len(value.items)
     if type(value) is String:
         return len(value.glyphs)
-    if type(value) is Symbol:
-        return len(value.name)
     return len(value.octets) if type(value) is Bytevector else words(value)
 
 
@@ -43,7 +47,7 @@ def charge_product(meter: Meter, size: int) -> None:
 def sums(meter: Meter, arguments: Sequence[Value]) -> None:
     """Linear in the operands' digits, unless a ratio brings a gcd in."""
     for x in arguments:
-        if type(x) is not float and not (type(x) is int and -SMALL < x < SMALL):
+        if type(x) is not float and is_large(x):
             size = sum(map(words, arguments))
             if any(type(x) is Ratio for x in arguments):
                 charge_product(meter, size * len(arguments) // 2 + 1)
@@ -55,11 +59,17 @@ def sums(meter: Meter, arguments: Sequence[Value]) -> None:
 def products(meter: Meter, arguments: Sequence[Value]) -> None:
     """Quadratic in the operands' digits."""
     for x in arguments:
-        if type(x) is not float and not (type(x) is int and -SMALL < x < SMALL):
+        if type(x) is not float and is_large(x):
             charge_product(meter, sum(map(words, arguments)) + len(arguments))
             return
     if len(arguments) > 16:
         charge_product(meter, len(arguments))
+
+
+def compares(meter: Meter, arguments: Sequence[Value]) -> None:
+    """Of `eqv?`, which looks at digits only if both numbers have many."""
+    if all(map(is_large, arguments)):
+        sums(meter, arguments)
 
 
 def one_pair(meter: Meter, arguments: Sequence[Value]) -> None:

@@ -1,123 +1,137 @@
-"""Scoring programs with a translated fitness procedure, once that is seen to be worth compiling."""
+"""Scoring programs with a compiled fitness procedure, whenever that is seen to be worth it.
+
+The two paths agree to the bit, so the clock may choose between them.
+"""
 
 from __future__ import annotations
 
 import math
+import time
 from collections import Counter
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from gp.evaluation.lowering import Unsupported
 from gp.evaluation.problem import Problem
-from gp.evaluation.simulation import layout, linking
-from gp.evaluation.simulation.translation import translate
+from gp.evaluation.simulation import causes
+from gp.native.ledger import Ledger
 from gp.native.portable import Buffer
-from gp.programs.nodes import SIZE
 from gp.programs.pool import Pool
-from gp.programs.wide import wide_range
-from sexpr.values.budget import Budget
-from sexpr.values.data import Value, Vector
+from sexpr.native import linking
+from sexpr.native.refusal import Unsupported
+from sexpr.values.data import Value
+from sexpr.values.environment import Global
+from sexpr.values.randomness import MASK
 
 if TYPE_CHECKING:
-    from gp.evaluation.simulation.heap import Heap
+    from sexpr.native.machine import Batch, Machine
+    from sexpr.native.module import Module
 
-SECONDS_TO_COMPILE, SECONDS_TO_LOAD = 2.0, 0.8
+SECONDS_TO_TRANSLATE = 0.3  # the first time in a process
+SECONDS_TO_LOAD, SECONDS_A_CHARACTER = 0.2, 2e-6  # code that is cached, and code that isn't
 SECONDS_TO_JUDGE = 0.03  # on the plain path, before its pace is believed
-_SPENT: Counter[str] = Counter()  # on the plain path in this process, by digest
+MOST_CREDIT = 0.25  # seconds that hand-overs may waste before the machine is left alone for a while
+MOST_ADDITIONS = 4  # compilations for the sake of procedures that turned up later
+_SPENT: Counter[None] = Counter()  # seconds on the plain path in this process
 
 
 class Simulator:
-    """Raises `Unsupported`. As the paths agree to the bit, the clock may choose between them."""
-
     def __init__(self, fitness: Value, experiment: Problem) -> None:
+        self.fitness = fitness
         self.experiment = experiment
-        self.translation = translate(fitness, experiment)
-        for primitive in experiment.primitives.all:
-            if wide_range(primitive):
-                raise Unsupported("its random integers may be huge")
-            if any(cell is primitive.variable for cell in self.translation.cells):
-                raise Unsupported(f"the primitive {primitive.name} is assigned")
-        self.primitives = len(experiment.primitives.all)
-        self.digest = linking.digest_of(self.translation.source)
-        self.wanted = self.digest in linking.LOADED
-        self.heap: Heap | None = None
-        self.seconds, self.timed = 0.0, 0
+        self.module: Module | None = None
+        self.machine: Machine | None = None
+        self.refusal: Unsupported | None = None
+        self.cause = ""  # why the latest evaluation was handed over
+        self.started = False  # the run has proved long enough to compile for
+        self.dynamic: set[Global] = set()
+        self.primitives = self.additions = 0
+        self.seconds, self.timed = 0.0, 0  # on the plain path
+        self.credit = MOST_CREDIT
 
-    @property
-    def outdated(self) -> bool:
-        replaced = any(
-            place.value is not procedure for place, procedure in self.translation.relied_on
-        )
-        return replaced or self.primitives != len(self.experiment.primitives.all)
+    def translation(self) -> Module | None:
+        """As the user's definitions now stand. If there is none, `refusal` says why."""
+        if self.module is not None and (
+            self.module.outdated or self.primitives != len(self.experiment.primitives.all)
+        ):
+            self.dynamic = self.module.dynamic | self.module.stale_variables()
+            self.module = self.machine = None
+        if self.module is None and self.refusal is None:
+            from gp.evaluation.simulation.translation import translate
+
+            try:
+                self.module = translate(self.fitness, self.experiment, self.dynamic)
+                self.primitives = len(self.experiment.primitives.all)
+            except Unsupported as refusal:
+                self._refuse(refusal)
+        return self.module
+
+    def _refuse(self, refusal: Unsupported) -> None:
+        self.refusal, self.module, self.machine = refusal.with_traceback(None), None, None
+        cure = causes.cure_for(refusal.reason.partition(" ")[0])
+        self.cause = causes.worded(refusal.reason, refusal.place, cure)
 
     def note_plain(self, seconds: float) -> None:
         """One more program took this long on the plain path."""
-        if self.wanted:
-            return
         self.seconds, self.timed = self.seconds + seconds, self.timed + 1
-        _SPENT[self.digest] += seconds  # type: ignore[assignment]
+        self.credit = min(self.credit + seconds / 8, MOST_CREDIT)
+        _SPENT[None] += seconds  # type: ignore[assignment]
+
+    def ready(self) -> bool:
+        self.started = self.started or self._worth_starting()
+        return self.started and self.credit > 0 and self.translation() is not None
+
+    def _worth_starting(self) -> bool:
         if self.seconds < SECONDS_TO_JUDGE:
-            return
+            return False
         rule, population = self.experiment.termination, self.experiment.parameters.population
         count = math.inf if rule.generations is None else population * (rule.generations + 1)
-        ahead = self.seconds / self.timed * (min(count, rule.evaluations or math.inf) - self.timed)
-        cost = SECONDS_TO_LOAD if linking.is_cached(self.digest) else SECONDS_TO_COMPILE
-        self.wanted = max(min(ahead, rule.seconds or math.inf), _SPENT[self.digest] / 2) > cost
+        pace = self.seconds / max(self.timed, 1)
+        ahead = pace * (min(count, rule.evaluations or math.inf) - self.timed) if pace else 0.0
+        ahead = max(min(ahead, rule.seconds or math.inf), _SPENT[None] / 20)
+        if ahead < SECONDS_TO_TRANSLATE:
+            return False
+        module = self.module or self.translation()
+        if module is None:
+            return ahead > 1
+        if module.cached is None:
+            module.cached = linking.is_cached(module.source)
+        return ahead >= (
+            SECONDS_TO_LOAD if module.cached else SECONDS_A_CHARACTER * len(module.source)
+        )
 
-    def _constants(self, heap: Heap, pool: Pool) -> Any:
-        """A cell for each primitive, of use if it is a listed constant, and for the pool's objects."""
+    def run(
+        self, pool: Pool, rows: Buffer, start: int, seed: int, poll: Callable[[], object]
+    ) -> Batch | None:
+        """The procedure's results for some of the rows from `start`. None if it can't run after all."""
         import numpy as np
 
-        values = [p.name if p.kind == "constant" else None for p in pool.primitives.all]
-        cells = []
-        for value in (*values, *pool.objects):
-            tag, bits = heap.encode(0 if value is None else value)
-            # A vector would need its place in the heap; as BIG, it stops whatever looks at it.
-            cells.append((layout.BIG if type(value) is Vector else tag, bits))
-        return np.array(cells, np.int64)
+        from sexpr.native.objects import Private
 
-    def run(self, pool: Pool, rows: Buffer, start: int, seed: int) -> Iterator[list[Value]]:
-        """The procedure's results from `start`, in batches, until one must be had from the plain path.
+        try:
+            machine = self._machine()
+            began = time.perf_counter()
+            addresses = [np.frombuffer(x, np.int32).ctypes.data for x in (pool.nodes.words, rows)]
+            halves = divmod((seed + start) & MASK, 1 << 32)
+            given = [addresses[0], addresses[1] + 4 * start, *halves, Private(pool.objects), 0]
+            batch = machine.run(given, len(rows) - start, lambda row: pool.program(row), poll)
+        except Unsupported as refusal:
+            self._refuse(refusal)
+            return None
+        if batch.hand_over is not None:
+            self.cause = causes.explained(batch.hand_over)
+            saved = len(batch.results) * self.seconds / max(self.timed, 1)
+            self.credit = min(self.credit + saved - (time.perf_counter() - began), MOST_CREDIT)
+            if machine.lacks(batch.hand_over.subject) and self.additions < MOST_ADDITIONS:
+                self.additions, self.primitives = self.additions + 1, -1
+        return batch
 
-        None stands for a program whose value wasn't finite.
-        """
-        import numpy as np
+    def _machine(self) -> Machine:
+        from sexpr.native.machine import Machine
 
-        from gp.evaluation.simulation.driver import drive
-        from gp.evaluation.simulation.heap import Heap
-
-        address = linking.address_of(self.translation.source, self.digest)
-        if self.heap is None:
-            self.heap, self.saved = Heap(self.translation), np.zeros(0, np.int64)
-        heap = self.heap
-        roots = np.frombuffer(rows, np.int32)
-        sizes = np.frombuffer(pool.field(rows, SIZE)[0], np.int32)
-        modes = np.array(self.translation.modes, np.int64)
-        results = np.empty((len(rows), 2), np.int64)
-
-        def program_at(tag: int, position: int) -> Value:
-            program = pool.program(rows[position])
-            return (
-                program.datum
-                if tag == layout.TREE
-                else self.experiment.callables.procedure(program)
-            )
-
-        while start < len(rows):
-            heap.load()
-            if len(self.saved) != len(heap.words):
-                self.saved = np.zeros(len(heap.words), np.int64)
-            nodes, words = pool.nodes, heap.words
-            programs = nodes.words, nodes.reals, self._constants(heap, pool), modes
-            words[layout.FUEL] = min(self.experiment.parameters.fuel, Budget().cells)
-            self.saved[0] = heap.base
-            end = drive(
-                address, words, self.saved, *programs, roots, sizes, start, np.uint64(seed), results
-            )
-            status = words[layout.STATUS]
-            yield heap.store(results[start:end], program_at)
-            if status == layout.INTERRUPTED:
-                raise KeyboardInterrupt
-            if status == layout.HAND_OVER:
-                return
-            start = end
+        if self.machine is None:
+            assert self.module is not None
+            began, cached = time.perf_counter(), linking.is_cached(self.module.source)
+            self.machine = Machine(self.module)
+            if not cached:
+                Ledger.compiling += time.perf_counter() - began
+        return self.machine

@@ -1,0 +1,56 @@
+"""Why an evaluation was handed to the plain path, and what to do about it, in words."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from sexpr.values.data import Symbol
+from sexpr.values.places import Place
+from sexpr.values.printer import procedure_name
+
+if TYPE_CHECKING:
+    from sexpr.native.machine import HandOver
+
+_CURES = {
+    "eval": "use program->procedure",
+    "sandbox-eval": "use program->procedure",
+    "program->procedure": "give it only the program, or the running experiment",
+}
+_REASONS = {
+    "huge": (
+        "an exact number grew past 62 bits",
+        "compute with floats (write 1.0 for 1), or keep integers small with modulo",
+    ),
+    "identity": (
+        "floats, ratios or programs were told apart by identity",
+        "use equal?, not eq? or memq",
+    ),
+    "table": ("a hash table's equivalence isn't compiled", "use equal?"),
+    "tree": (
+        "program->procedure was given more than a tree of the primitives",
+        "write the program with the experiment's terminals and functions",
+    ),
+    "deep": ("calls nested too deeply", "use a loop"),
+    "memory": ("one evaluation allocated too much", "allocate less than 500 MB in each"),
+    "circular": ("a circular list was read to its end", "keep its length beside it"),
+    "error": ("a mistake was met, such as an unbound name or a wrong call", "mend it"),
+}
+
+
+def cure_for(name: str) -> str:
+    return _CURES.get(name, "call it only in a rare branch, or outside the fitness procedure")
+
+
+def worded(cause: str, place: Place | None, cure: str) -> str:
+    return f"{cause}, at {place}; {cure}" if place else f"{cause}; {cure}"
+
+
+def explained(hand_over: HandOver) -> str:
+    reason, subject, place = hand_over
+    if reason in _REASONS:
+        cause, cure = _REASONS[reason]
+        return worded(cause, place, cure)
+    name = subject.name if type(subject) is Symbol else procedure_name(subject) or "a procedure"
+    if reason == "often":
+        return worded(f"{name} runs in Python, and was called often", place, "call it less")
+    return worded(f"{name} is not compiled", place, cure_for(name))

@@ -1,0 +1,227 @@
+"""Calls, allocation and unwinding: what a function does besides following its code.
+
+Every procedure takes a trace, its own closure and its arguments, and tail calls don't grow the stack.
+An error, an escape and a spent budget all unwind alike: each call returns `UNWINDING` at once, until
+one that was made under `%try`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from sexpr.native import words
+from sexpr.native.builder import (
+    HEADER,
+    NOTHING,
+    SLOT,
+    UNWINDING,
+    Block,
+    Builder,
+    Operand,
+    constant,
+)
+from sexpr.native.library import Library, Special, declaration
+from sexpr.native.registers import DEPTH_SHIFT, SITE_BITS, SITE_MASK, Register
+from sexpr.native.words import Kind
+from sexpr.syntax import core
+from sexpr.values.data import NIL, Value
+from sexpr.values.environment import Global
+from sexpr.values.places import Place
+
+
+class Unit(Protocol):
+    """What a function needs of the module that it is in."""
+
+    library: Library
+    known: dict[core.Variable, core.Lambda]  # the local variables that hold closures of known code
+
+    def name(self, node: core.Lambda) -> str: ...
+    def code(self, node: core.Lambda) -> str: ...
+    def spreader(self, count: int) -> str: ...
+    def applier(self) -> str: ...
+    def site(self, place: Place) -> int: ...
+    def atom(self, value: Value) -> int: ...
+    def root(self, value: Value) -> int: ...
+    def variable(self, variable: Global, assigning: bool) -> int | None: ...
+    def fixed(self, node: core.Core) -> Value: ...
+    def code_of(self, procedure: Value) -> core.Lambda | None: ...
+    def note_gap(self, name: str, place: Place | None) -> None: ...
+
+
+def signature(count: int) -> str:
+    return ", ".join(["i64 %trace", "i64 %self", *[f"i64 %p{k}" for k in range(count)]])
+
+
+def shape(node: core.Lambda) -> int:
+    return words.shape_of(len(node.parameters), node.variadic)
+
+
+class Caller(Builder):
+    def __init__(self, unit: Unit) -> None:
+        super().__init__()
+        self.unit = unit
+        self.trace = "%trace"  # for the calls that this one waits for
+        self.callees: set[core.Lambda | None] = set()  # None for any closure
+        self.awaited: set[core.Lambda | None] = set()
+        self.unwind = self.new_block()
+        self.unwind.lines.append(f"ret i64 {UNWINDING.text}")
+        self._when_full: dict[Block, Block] = {}
+
+    def finish(self, result: Operand) -> None:
+        self.end(f"ret i64 {self.word(result)}")
+
+    # Traces.
+
+    def waiting_at(self, place: Place | None) -> str:
+        """For a call that is waited for. Without a place, errors stay where they would be put."""
+        if place is None:
+            site = self.let(f"and i64 {self.trace}, {SITE_MASK}")
+            sites = self.let(f"mul i64 {site}, {1 << SITE_BITS | 1}")
+        else:
+            sites = str(self.unit.site(place) * (1 << SITE_BITS | 1))
+        return self.let(f"or i64 {self.let(f'and i64 {self.trace}, {-1 << DEPTH_SHIFT}')}, {sites}")
+
+    def leaving_at(self, place: Place | None) -> str:
+        """For a tail call, which gives its depth back. Without a place, errors go to the waiting call."""
+        if place is None:
+            site = self.let(f"and i64 {self.let(f'lshr i64 %trace, {SITE_BITS}')}, {SITE_MASK}")
+        else:
+            site = str(self.unit.site(place))
+        return self.let(f"or i64 {self.let(f'and i64 %trace, {~SITE_MASK}')}, {site}")
+
+    def descend(self) -> None:
+        deep, outer = self.new_block(), self.trace
+        self.trace = self.let(f"sub i64 {outer}, {1 << DEPTH_SHIFT}")
+        self.leave_if(self.let(f"icmp slt i64 {self.trace}, 0"), deep)
+        self._give_up(deep, "%too-deep")
+
+    def _give_up(self, block: Block, helper: str) -> None:
+        present, self.block = self.block, block
+        self.direct(self.unit.library.helper(helper), NOTHING, [], "%trace", False)
+        self.block = present
+
+    # Calls.
+
+    def invoke(
+        self, function: str, closure: str, operands: Sequence[Operand], trace: str, tail: bool
+    ) -> Operand:
+        arguments = ", ".join([f"i64 {x}" for x in (trace, closure, *map(self.word, operands))])
+        if tail:
+            self.end(f"ret i64 {self.let(f'musttail call tailcc i64 {function}({arguments})')}")
+            return NOTHING
+        return Operand(self.let(f"call tailcc i64 {function}({arguments})"))
+
+    def _checked(self, result: Operand, callee: core.Lambda | None, tail: bool) -> Operand:
+        self.callees.add(callee)
+        if not tail:
+            self.awaited.add(callee)
+            self.leave_if(self.let(f"icmp eq i64 {result.text}, {UNWINDING.text}"), self.unwind)
+        return result
+
+    def direct(
+        self,
+        code: core.Lambda,
+        closure: Operand,
+        operands: Sequence[Operand],
+        trace: str,
+        tail: bool,
+    ) -> Operand:
+        if not self.block.reached:
+            return NOTHING
+        required = len(code.parameters) - code.variadic
+        if len(operands) < required or (len(operands) > required and not code.variadic):
+            miscall = self.unit.library.helper("%miscall")
+            return self.direct(miscall, NOTHING, [closure, self.list_of(operands)], trace, False)
+        if code.variadic:
+            operands = [*operands[:required], self.list_of(operands[required:])]
+        fatal = declaration(code) is Special.FATAL
+        result = self.invoke(
+            self.unit.name(code), closure.text, operands, trace, tail and not fatal
+        )
+        if fatal:
+            self.jump(self.unwind)
+            return NOTHING
+        return self._checked(result, code, tail)
+
+    def indirect(
+        self, closure: Operand, operands: Sequence[Operand], trace: str, tail: bool
+    ) -> Operand:
+        """Whatever isn't a closure for just these arguments goes to a function that makes a list."""
+        word, other = self.word(closure), self.new_block()
+        tag = self.let(f"and i64 {word}, {words.TAG_MASK}")
+        self.leave_if(self.let(f"icmp ne i64 {tag}, {words.OBJECT}"), other)
+        header = self.let(f"load i64, ptr {self.address(word, -words.OBJECT)}{HEADER}")
+        wanted = words.header(Kind.CLOSURE, 0, words.shape_of(len(operands), False))
+        self.leave_if(
+            self.let(f"icmp ne i32 {self.let(f'trunc i64 {header} to i32')}, {wanted}"), other
+        )
+        code = Operand(self.let(f"load i64, ptr {self.slot(word, 0)}{SLOT}"))
+        spreader = Operand(f"ptrtoint (ptr {self.unit.spreader(len(operands))} to i64)")
+        address = self.join([(code, self.block), (spreader, other)])
+        return self._through(address.text, word, operands, trace, tail)
+
+    def unchecked(
+        self, closure: Operand, operands: Sequence[Operand], trace: str, tail: bool
+    ) -> Operand:
+        address = self.let(f"load i64, ptr {self.slot(closure.text, 0)}{SLOT}")
+        return self._through(address, closure.text, operands, trace, tail)
+
+    def _through(
+        self, address: str, closure: str, operands: Sequence[Operand], trace: str, tail: bool
+    ) -> Operand:
+        function = self.let(f"inttoptr i64 {address} to ptr")
+        return self._checked(self.invoke(function, closure, operands, trace, tail), None, tail)
+
+    def apply(self, closure: Operand, arguments: Operand, trace: str, tail: bool) -> Operand:
+        result = self.invoke(self.unit.applier(), self.word(closure), [arguments], trace, tail)
+        return self._checked(result, None, tail)
+
+    # The heap.
+
+    def allocate(self, size: int | str, tag: int) -> str:
+        """A block of `size` bytes. Nothing is collected while an evaluation lasts."""
+        top = self.load_root(Register.TOP)
+        end, limit = self.let(f"add i64 {top}, {size}"), self.load_root(Register.LIMIT)
+        full = self._when_full.get(self.unwind) or self.new_block()
+        self.leave_if(self.let(f"icmp ugt i64 {end}, {limit}"), full)
+        if full.reached and self.unwind not in self._when_full:
+            self._when_full[self.unwind] = full
+            self._give_up(full, "%out-of-memory")
+        self.store_root(Register.TOP, end)
+        return self.let(f"or disjoint i64 {top}, {tag}")
+
+    def cons(self, car: Operand, cdr: Operand) -> Operand:
+        first, second = self.word(car), self.word(cdr)
+        pair = self.allocate(16, words.PAIR)
+        self.line(f"store i64 {first}, ptr {self.address(pair, -words.PAIR)}{SLOT}")
+        self.line(f"store i64 {second}, ptr {self.address(pair, 8 - words.PAIR)}{SLOT}")
+        return Operand(pair)
+
+    def list_of(self, items: Sequence[Operand]) -> Operand:
+        chain = constant(NIL)
+        for item in reversed(items):
+            chain = self.cons(item, chain)
+        return chain
+
+    def blank(self, kind: Kind, size: int, shape: int = 0) -> str:
+        word = self.allocate(words.block_bytes(size), words.OBJECT)
+        header = words.header(kind, size, shape)
+        self.line(f"store i64 {header}, ptr {self.address(word, -words.OBJECT)}{HEADER}")
+        return word
+
+    def blank_of_size(self, kind: Operand, size: Operand) -> Operand:
+        count = self.word(size)
+        padded = self.let(f"add i64 {self.let(f'shl i64 {count}, 2')}, 16")
+        word = self.allocate(self.let(f"and i64 {padded}, -16"), words.OBJECT)
+        header = self.let(f"or i64 {self.let(f'shl i64 {count}, 31')}, {self.word(kind)}")
+        self.line(f"store i64 {header}, ptr {self.address(word, -words.OBJECT)}{HEADER}")
+        return Operand(word)
+
+    def fill(self, word: str, slots: Sequence[Operand]) -> Operand:
+        for index, operand in enumerate(slots):
+            self.line(f"store i64 {self.word(operand)}, ptr {self.slot(word, index)}{SLOT}")
+        return Operand(word)
+
+    def make(self, kind: Kind, slots: Sequence[Operand]) -> Operand:
+        return self.fill(self.blank(kind, len(slots)), slots)

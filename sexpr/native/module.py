@@ -1,0 +1,243 @@
+"""A procedure and all the code that it can reach, through calls and through data, as one module."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from types import FunctionType
+from typing import NamedTuple
+
+from sexpr.builtins.tables import HashTable
+from sexpr.compile.assumptions import follow
+from sexpr.native import intrinsics, support, words
+from sexpr.native.builder import METADATA, ROOT, UNCHANGING, root_address
+from sexpr.native.calls import Caller, shape
+from sexpr.native.functions import Function
+from sexpr.native.library import Library, Special, declaration
+from sexpr.native.objects import Private, layout_of
+from sexpr.native.procedures import Procedures
+from sexpr.native.refusal import Unsupported
+from sexpr.native.registers import SITE_MASK, Register
+from sexpr.native.walkers import Walker
+from sexpr.syntax import core
+from sexpr.values.data import Pair, Value, reachable
+from sexpr.values.environment import Environment, Global
+from sexpr.values.places import Place
+
+MOST_INSTRUCTIONS = 400_000  # about a minute's compiling
+
+
+class Gap(NamedTuple):
+    """A call that will hand over if it is reached."""
+
+    name: str
+    place: Place | None
+
+
+class Module:
+    """`entry` takes a batch's input and a position in it. `data` is there for twins, as `%data`.
+
+    A procedure in a variable is called directly, unless the variable is `dynamic` or the code assigns it.
+    """
+
+    def __init__(
+        self,
+        entry: core.Lambda,
+        library: Library,
+        data: Value,
+        walkers: Sequence[Walker] = (),
+        dynamic: Iterable[Global] = (),
+    ) -> None:
+        self.library = library
+        self.data = data
+        self.procedures = Procedures(library, walkers)
+        self.dynamic = set(dynamic)
+        self._driver = library.procedure("(lambda () (%drive entry))", entry=entry)
+        self._settled = False
+        while not self._settled:
+            self._translate()
+        self.source = self._text()
+        self.cached: bool | None = None
+
+    def _translate(self) -> None:
+        self._settled = True
+        self.known: dict[core.Variable, core.Lambda] = {}
+        self.codes: dict[core.Lambda, None] = {}  # those that a closure may have
+        self.places: dict[Place, int] = {}
+        self.atoms: dict[Value, int] = {}
+        self.roots: list[Value] = []  # a `Global` stands for its value
+        self.relied_on: dict[Global, Value] = {}  # None if it must stay unbound
+        self.gaps: dict[Gap, None] = {}
+        self.pairs: list[Pair] = []  # in the data that it reaches
+        self._environments: dict[Environment, int] = {}
+        self._assigned: set[Global] = set()
+        self._names: dict[core.Lambda, str] = {}
+        self._functions: dict[core.Lambda, Function] = {}
+        self._root_numbers: dict[int, int] = {}
+        self._seen: dict[int, Value] = {}
+        self._spreaders: dict[int, Caller] = {}
+        self._waiting: list[core.Lambda] = []
+        self.name(self._driver)
+        self.code(self.procedures.uncompiled(None).code)
+        for helper in ("%miscall", "%stack-overflow"):
+            self.name(self.library.helper(helper))
+        self._search(self.data)
+        size = 0
+        for node in self._waiting:
+            self._functions[node] = Function(self, node)
+            size += self._functions[node].count
+            if size > MOST_INSTRUCTIONS or len(self.places) >= SITE_MASK:
+                raise Unsupported("there is too much code to compile", node.place)
+        if assigned := self._assigned & self.relied_on.keys() - self.dynamic:
+            self.dynamic |= assigned
+            self._settled = False
+
+    def _search(self, value: Value) -> None:
+        """Find the procedures in some data."""
+        waiting = [value]
+        for value in waiting:
+            if type(value) in (int, float) or id(value) in self._seen:
+                continue
+            self._seen[id(value)] = value
+            if isinstance(value, Pair):
+                self.pairs.append(value)
+                waiting += (value.car, value.cdr)
+            elif isinstance(value, FunctionType | core.Lambda):
+                self._learn_operators(value)
+                closure = self.procedures.closure(value)
+                self.code(closure.code)
+                waiting += closure.captured
+            elif isinstance(value, Private):
+                waiting += value.slots
+            elif type(value) is HashTable:
+                waiting += [part for entry in value.entries.values() for part in entry]
+            elif layout := layout_of(value):
+                waiting += layout.slots(value)
+
+    def _learn_operators(self, procedure: Value) -> None:
+        if walked := getattr(procedure, "walked", None):
+            walker = self.procedures.walker(walked)
+            for part in reachable([walked.body]):
+                if isinstance(part, Pair) and walker.learn_call(part) and id(walker) in self._seen:
+                    self._settled = False
+
+    def reaches(self, node: core.Lambda | None) -> bool:
+        return node in self._names
+
+    def stale_variables(self) -> set[Global]:
+        """Those whose procedures the code calls directly, and which now hold something else."""
+        return {
+            variable
+            for variable, value in self.relied_on.items()
+            if getattr(variable, "value", None) is not value
+        }
+
+    @property
+    def outdated(self) -> bool:
+        renamed = any(place.changes != count for place, count in self._environments.items())
+        return renamed or bool(self.stale_variables())
+
+    # What a function asks for.
+
+    def name(self, node: core.Lambda) -> str:
+        if node not in self._names:
+            self._names[node] = f"@f{len(self._names)}"
+            self._waiting.append(node)
+        return self._names[node]
+
+    def code(self, node: core.Lambda) -> str:
+        self.codes[node] = None
+        return self.name(node)
+
+    def code_of(self, procedure: Value) -> core.Lambda | None:
+        if not isinstance(procedure, FunctionType):
+            return None
+        return self.procedures.closure(procedure).code
+
+    def spreader(self, count: int) -> str:
+        if count not in self._spreaders:
+            self._spreaders[count] = support.spreader(self, count)
+        return f"@spread{count}"
+
+    def applier(self) -> str:
+        return "@apply"
+
+    def site(self, place: Place) -> int:
+        """From 1, as 0 is nowhere."""
+        return self.places.setdefault(place, len(self.places) + 1)
+
+    def atom(self, value: Value) -> int:
+        return self.atoms.setdefault(value, len(self.atoms)) << 8 | words.SYMBOL
+
+    def root(self, value: Value) -> int:
+        if id(value) not in self._root_numbers:
+            self._root_numbers[id(value)] = len(Register) + len(self.roots)
+            self.roots.append(value)
+            self._search(value.value if isinstance(value, Global) else value)
+        return self._root_numbers[id(value)]
+
+    def variable(self, variable: Global, assigning: bool) -> int | None:
+        """Its root; None if it is unbound."""
+        if not hasattr(variable, "value"):
+            self.relied_on[variable] = None
+            return None
+        if assigning:
+            self._assigned.add(variable)
+        return self.root(variable)
+
+    def fixed(self, node: core.Core) -> Value:
+        """The value of a constant, or the procedure that a variable is taken to hold; or None."""
+        if isinstance(node, core.Constant):
+            return node.value
+        if not isinstance(node, core.GlobalReference | core.GlobalAssign):
+            return None
+        variable = follow(node)
+        if node.link is not None:
+            self._environments[node.link.environment] = node.link.environment.changes
+        value = getattr(variable, "value", None)
+        if variable.constant:
+            return value
+        if type(value) is not FunctionType or variable in self.dynamic:
+            return None
+        self.relied_on[variable] = value
+        return value
+
+    def note_gap(self, name: str, place: Place | None) -> None:
+        self.gaps[Gap(name, place)] = None
+
+    # The whole text.
+
+    def _unbounded(self) -> set[core.Lambda | None]:
+        """The functions that may lead to a recursion. None stands for any closure."""
+        left: set[core.Lambda | None] = {None, *self._functions}
+        while bounded := [
+            node for node in left if node and left.isdisjoint(self._functions[node].callees)
+        ]:
+            left.difference_update(bounded)
+        return left
+
+    def _text(self) -> str:
+        unbounded = self._unbounded()
+        check = support.stack_check(self.name(self.library.helper("%stack-overflow")))
+        codes = ", ".join(f"ptr {self._names[node]}" for node in self.codes)
+        count = len(Register) + len(self.roots)
+        parts = [
+            f"@{support.ROOTS} = hidden global [{count} x i64] zeroinitializer, align 64",
+            f"@{support.CODES} = constant [{len(self.codes)} x ptr] [{codes}]",
+            intrinsics.DECLARATIONS,
+            support.fixed_part(self._names[self._driver]),
+        ]
+        for node, function in self._functions.items():
+            rare = declaration(node) in (Special.RARE, Special.FATAL)
+            attributes = "cold noinline" if rare else ""
+            opening = "" if unbounded.isdisjoint(function.awaited) else check
+            name, taken = self._names[node], len(node.parameters)
+            parts.append(support.definition(name, taken, function, attributes, opening))
+        for taken, body in self._spreaders.items():
+            parts.append(support.definition(self.spreader(taken), taken, body, "noinline"))
+        shapes = sorted({shape(node) for node in self.codes})
+        parts.append(support.definition("@apply", 1, support.applier(self, shapes), "noinline"))
+        text = "\n".join([*parts, METADATA])
+        for number, root in enumerate(self.roots, len(Register)):
+            if isinstance(root, Global) and root not in self._assigned:
+                text = text.replace(root_address(number) + ROOT, root_address(number) + UNCHANGING)
+        return text

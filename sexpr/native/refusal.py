@@ -1,0 +1,14 @@
+"""Why code can't be compiled at all."""
+
+from __future__ import annotations
+
+from sexpr.values.places import Place
+
+
+class Unsupported(Exception):
+    """Why code must stay on the plain path, and where."""
+
+    def __init__(self, reason: str, place: Place | None = None) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.place = place

@@ -1,0 +1,93 @@
+"""What machine code asks of Python: to run a built-in on copies of its arguments.
+
+A twin need only deal with the usual arguments. For any others it asks the built-in itself, which
+gives the result, or raises the very error that the evaluator would have.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from sexpr.builtins.tables import CustomTable
+from sexpr.compile.compiler import template_of
+from sexpr.native.heap import Decoder, Encoder, Full, Heap, Known, is_huge
+from sexpr.native.registers import Register
+from sexpr.runtime.calls import settle, settle_metered
+from sexpr.runtime.diagnosis import diagnose
+from sexpr.syntax.registry import BUILTINS
+from sexpr.values.budget import Budget, Meter
+from sexpr.values.data import TRUE, Symbol, Value, Values, unfold
+from sexpr.values.errors import Exhausted
+
+MOST_RESULTS = 300  # in one evaluation; by then the evaluator would have been quicker
+
+
+class Reply(NamedTuple):
+    kind: str  # "value", "raise", "spent", or the reason for handing over
+    value: Value = None
+
+
+class Requests:
+    def __init__(self, heap: Heap, lasting: Known, origin: Callable[[int], Value]) -> None:
+        self.heap = heap
+        self.roots = heap.roots
+        self.lasting = lasting
+        self.origin = origin
+        self.position, self.results = -1, 0
+
+    def answer(self, request: str) -> None:
+        """`request` is "call", to be charged for; "fall-back", which has been; or "miscall"."""
+        copies, roots = Known(), self.roots
+        decoder = Decoder(self.heap, copies, self.lasting, self.origin)
+        subject = decoder.decode(roots[Register.SUBJECT])
+        arguments = unfold(decoder.decode(roots[Register.ARGUMENTS]))[0]
+        if request == "miscall":
+            plain = not callable(subject) or template_of(subject)
+            reply = self._run(subject, arguments, None) if plain else Reply("error")
+        elif any(map(is_huge, arguments)) or (decoder.saw_huge and request == "call"):
+            reply = Reply("huge")
+        elif any(type(argument) is CustomTable for argument in arguments):
+            reply = Reply("table")
+        else:
+            charged = request == "call" and decoder.decode(roots[Register.INSIDE]) is TRUE
+            reply = self._built_in(subject.name, arguments, charged)
+        encoder = Encoder(self.heap, copies, self.lasting)
+        try:
+            roots[Register.REPLY] = encoder.encode(reply.value)
+        except Full:
+            reply = Reply("memory")
+        roots[Register.REQUEST] = encoder.encode(Symbol(reply.kind))
+
+    def _built_in(self, name: str, arguments: list[Value], charged: bool) -> Reply:
+        roots, meter = self.roots, None
+        if charged:
+            steps = (roots[Register.STEPS] + roots[Register.RESERVE]) >> 1
+            meter = Meter(Budget(steps, 0, roots[Register.CELLS] >> 1), ())
+        reply = self._run(BUILTINS[name], arguments, meter)
+        if meter is not None:
+            roots[Register.STEPS] -= min(steps - meter.steps, steps + 1) << 1
+            roots[Register.CELLS] = max(meter.cells, -1) << 1
+        if reply.kind != "value":
+            return reply
+        if self.position != roots[Register.POSITION]:
+            self.position, self.results = roots[Register.POSITION], 0
+        self.results += 1
+        if any(map(is_huge, reply.value.results if type(reply.value) is Values else [reply.value])):
+            return Reply("huge")
+        if type(reply.value) is CustomTable:
+            return Reply("table")
+        if name.endswith("!"):  # it changed a copy
+            return Reply("uncompiled")
+        return reply if self.results <= MOST_RESULTS else Reply("often")
+
+    def _run(self, procedure: Value, arguments: list[Value], meter: Meter | None) -> Reply:
+        call = (procedure, None, *arguments)
+        try:
+            return Reply("value", settle(call) if meter is None else settle_metered(meter, call))
+        except Exhausted:
+            return Reply("spent")
+        except (RecursionError, MemoryError):
+            return Reply("memory")
+        except Exception as caught:
+            return Reply("raise", diagnose(caught).payload)

@@ -1,0 +1,53 @@
+;; A copying collector, for between evaluations. The roots are the variables and the whole mirror.
+;; What survives is copied to the snapshot, at the offset that it is to have, and then copied back.
+
+;; Gives the address that the heap may grow to before the next collection.
+(define (%collect!)
+  (%rare)
+  (let* ((base (%address %base))
+         (young (%address %young))
+         (shift (%fx- (%address %snapshot) base))
+         (roots (%lasting-roots))
+         (top (let scan ((done young) (free (%forward! base young (%forward! roots %roots-end young))))
+                (if (%fx< done free)
+                    (scan free (%forward! (%fx+ done shift) (%fx+ free shift) free))
+                    free))))
+    (%copy-memory! young (%fx+ young shift) (%fx- top young))
+    (%copy-memory! (%fx+ base shift) base (%fx- young base))
+    (%copy-memory! %snapshot-roots roots (%fx- %roots-end roots))
+    (set! %top (%at-address 0 top))
+    (set! %snapshot-top %top)
+    (set! %snapshot-position %position)
+    (set! %collections (%fx+ %collections 1))
+    (%fx+ top (%least (%fx+ 262144 (%fx* (%fx- top base) 4))
+                      (%shift-right (%fx- (%address %limit) top) 1)))))
+
+;; Move what the words from `from` up to `to` point at. Gives the next free address.
+(define (%forward! from to free)
+  (%rare)
+  (let ((young (%address %young)) (shift (%fx- (%address %snapshot) (%address %base))))
+    (let next ((at from) (free free))
+      (if (%fx< at to)
+          (let* ((word (%load at)) (block (%address word)) (following (%fx+ at 8)))
+            (cond ((not (and (or (%pair? word) (%object? word)) (%fx<= young block)))
+                   (next following free))
+                  ((%same? (%load block) %moved)
+                   (%store! at (%load (%fx+ block 8)))
+                   (next following free))
+                  (else
+                   (let ((size (%copy-block! word (%fx+ free shift))) (moved (%at-address word free)))
+                     (%store! block %moved)
+                     (%store! (%fx+ block 8) moved)
+                     (%store! at moved)
+                     (next following (%fx+ free size))))))
+          free))))
+
+;; Gives its size. An object's padding is cleared, since it will be taken for a value.
+(define (%copy-block! word target)
+  (%inline)
+  (if (%mutable-pair? word)
+      (begin (%copy-memory! target (%address word) 16) 16)
+      (let* ((used (%fx+ 8 (%fx* (%size (%retag word %object-tag)) 8))) (size (%and (%fx+ used 8) -16)))
+        (%store! (%fx+ target (%fx- size 8)) 0)
+        (%copy-memory! target (%address word) used)
+        size)))
