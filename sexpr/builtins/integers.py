@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -74,8 +75,12 @@ def _integer_root(n: Value) -> Values:
     return Values([root, n - root * root])
 
 
+def _bitwise_cost(meter: Meter, arguments: Sequence[Value]) -> None:
+    sums(meter, list(itertools.takewhile(lambda x: type(x) is int, arguments)))
+
+
 def _bitwise(names: list[str], combine: Callable[[int, int], int], identity: int) -> None:
-    builtin(*names, cost=sums, binary=lambda a, b: combine(_bits(a), _bits(b)))(
+    builtin(*names, cost=_bitwise_cost, binary=lambda a, b: combine(_bits(a), _bits(b)))(
         lambda *xs: functools.reduce(combine, map(_bits, xs), identity)
     )
 

@@ -185,7 +185,7 @@ class Builder:
         forms, meeting = {operand.form for operand, _ in arms}, self.new_block()
         form = forms.pop() if len(forms) == 1 else Form.WORD
         choices = []
-        for operand, self.block in arms:  # noqa: B020
+        for operand, self.block in arms:
             text = self.word(operand) if form is Form.WORD else operand.text
             choices.append(f"[{text}, %{self.block.name}]")
             self.jump(meeting)

@@ -10,10 +10,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Protocol
 
+from sexpr.compile.assumptions import Mention
 from sexpr.native import words
 from sexpr.native.builder import (
     HEADER,
     NOTHING,
+    ROOT,
     SLOT,
     UNWINDING,
     Block,
@@ -26,31 +28,42 @@ from sexpr.native.registers import DEPTH_SHIFT, SITE_BITS, SITE_MASK, Register
 from sexpr.native.words import Kind
 from sexpr.syntax import core
 from sexpr.values.data import NIL, Value
-from sexpr.values.environment import Global
 from sexpr.values.places import Place
+
+# The rest are passed in memory. So all functions have one type, which is what LLVM needs to be sure of a
+# tail call: its other convention for them drops the arguments that don't fit in registers.
+IN_REGISTERS = 4
+SIGNATURE = ", ".join(["i64 %trace", "i64 %self", *[f"i64 %p{k}" for k in range(IN_REGISTERS)]])
 
 
 class Unit(Protocol):
     """What a function needs of the module that it is in."""
 
     library: Library
-    known: dict[core.Variable, core.Lambda]  # the local variables that hold closures of known code
 
     def name(self, node: core.Lambda) -> str: ...
     def code(self, node: core.Lambda) -> str: ...
+    def remember(self, variable: core.Variable, node: core.Lambda) -> None: ...
+    def code_in(self, variable: core.Variable) -> core.Lambda | None: ...
     def spreader(self, count: int) -> str: ...
     def applier(self) -> str: ...
     def site(self, place: Place) -> int: ...
     def atom(self, value: Value) -> int: ...
     def root(self, value: Value) -> int: ...
-    def variable(self, variable: Global, assigning: bool) -> int | None: ...
-    def fixed(self, node: core.Core) -> Value: ...
+    def variable(self, node: Mention) -> int | None: ...
+    def fixed(self, node: Mention) -> Value: ...
     def code_of(self, procedure: Value) -> core.Lambda | None: ...
     def note_gap(self, name: str, place: Place | None) -> None: ...
 
 
-def signature(count: int) -> str:
-    return ", ".join(["i64 %trace", "i64 %self", *[f"i64 %p{k}" for k in range(count)]])
+def passed(*operands: str) -> str:
+    """A trace, a closure and the first arguments, as LLVM's list for a call."""
+    unused = ["poison"] * (2 + IN_REGISTERS - len(operands))
+    return ", ".join([f"i64 {operand}" for operand in (*operands, *unused)])
+
+
+def _spare(position: int) -> str:
+    return f"getelementptr inbounds (i64, ptr @spare, i64 {position - IN_REGISTERS})"
 
 
 def shape(node: core.Lambda) -> int:
@@ -64,9 +77,18 @@ class Caller(Builder):
         self.trace = "%trace"  # for the calls that this one waits for
         self.callees: set[core.Lambda | None] = set()  # None for any closure
         self.awaited: set[core.Lambda | None] = set()
+        self.widest = 0  # the most arguments that it takes or passes
         self.unwind = self.new_block()
         self.unwind.lines.append(f"ret i64 {UNWINDING.text}")
         self._when_full: dict[Block, Block] = {}
+
+    def arguments(self, count: int) -> list[Operand]:
+        """They must be taken before any call is made."""
+        self.widest = max(self.widest, count)
+        return [
+            Operand(f"%p{k}" if k < IN_REGISTERS else self.let(f"load i64, ptr {_spare(k)}{ROOT}"))
+            for k in range(count)
+        ]
 
     def finish(self, result: Operand) -> None:
         self.end(f"ret i64 {self.word(result)}")
@@ -106,11 +128,15 @@ class Caller(Builder):
     def invoke(
         self, function: str, closure: str, operands: Sequence[Operand], trace: str, tail: bool
     ) -> Operand:
-        arguments = ", ".join([f"i64 {x}" for x in (trace, closure, *map(self.word, operands))])
+        given = [self.word(operand) for operand in operands]
+        for position, word in enumerate(given[IN_REGISTERS:], IN_REGISTERS):
+            self.line(f"store i64 {word}, ptr {_spare(position)}{ROOT}")
+        self.widest = max(self.widest, len(given))
+        arguments = passed(trace, closure, *given[:IN_REGISTERS])
         if tail:
-            self.end(f"ret i64 {self.let(f'musttail call tailcc i64 {function}({arguments})')}")
+            self.end(f"ret i64 {self.let(f'musttail call i64 {function}({arguments})')}")
             return NOTHING
-        return Operand(self.let(f"call tailcc i64 {function}({arguments})"))
+        return Operand(self.let(f"call i64 {function}({arguments})"))
 
     def _checked(self, result: Operand, callee: core.Lambda | None, tail: bool) -> Operand:
         self.callees.add(callee)

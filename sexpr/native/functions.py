@@ -66,7 +66,7 @@ class Function(Caller):
             variable: _Captured(slot) for slot, variable in enumerate(node.free, 1)
         }
         self.scope[node.itself] = Operand("%self", code=node)
-        arguments = [Operand(f"%p{k}") for k in range(len(node.parameters))]
+        arguments = self.arguments(len(node.parameters))
         if node.metered:
             if node.variadic:
                 self.helper("%charge-rest", arguments[-1])
@@ -93,7 +93,7 @@ class Function(Caller):
                 yes, no = self.new_block(), self.new_block()
                 self.test(test, yes, no)
                 arms = []
-                for self.block, arm in ((yes, consequent), (no, alternative)):  # noqa: B020
+                for self.block, arm in ((yes, consequent), (no, alternative)):
                     arms.append((self.value(arm, tail), self.block))
                 return self.join(arms)
             case core.Begin(steps):
@@ -103,7 +103,7 @@ class Function(Caller):
             case core.Let(variables, values, body):
                 for variable, value in zip(variables, values, strict=True):
                     if isinstance(value, Lambda) and not variable.assigned:
-                        self.unit.known[variable] = value
+                        self.unit.remember(variable, value)
                     self.bind(variable, self.value(value))
                 return self.value(body, tail)
             case core.Assign(variable, value):
@@ -134,7 +134,7 @@ class Function(Caller):
             case core.If(test, consequent, alternative):
                 first, second = self.new_block(), self.new_block()
                 self.test(test, first, second)
-                for self.block, arm in ((first, consequent), (second, alternative)):  # noqa: B020
+                for self.block, arm in ((first, consequent), (second, alternative)):
                     self.test(arm, yes, no)
             case core.Let(  # (or first rest)
                 [kept], [value], core.If(core.Reference(tested), core.Reference(given), rest)
@@ -169,7 +169,7 @@ class Function(Caller):
             return Operand(self.let(f"load i64, ptr {found.address}"))
         if isinstance(found, _Captured):
             word = self.let(f"load i64, ptr {self.slot('%self', found.slot)}{SLOT}")
-            return Operand(word, code=self.unit.known.get(variable))
+            return Operand(word, code=self.unit.code_in(variable))
         return found
 
     def read(self, variable: Variable) -> Operand:
@@ -188,14 +188,13 @@ class Function(Caller):
             return Operand(self.load_root(REGISTERS[node.variable]))
         if (procedure := self.unit.fixed(node)) is not None:
             return self.datum(procedure)
-        root = self.unit.variable(node.variable, assigning=False)
+        root = self.unit.variable(node)
         return self.helper("%mistake") if root is None else Operand(self.load_root(root))
 
     def write_global(self, node: core.GlobalAssign, operand: Operand) -> None:
         root: int | None = REGISTERS.get(node.variable)
         if root is None:
-            self.unit.fixed(node)
-            root = self.unit.variable(node.variable, assigning=True)
+            root = self.unit.variable(node)
         if root is None:
             self.helper("%mistake")
         else:
@@ -210,7 +209,8 @@ class Function(Caller):
             made.append(
                 Operand(self.blank(Kind.CLOSURE, 1 + len(node.free), shape(node)), code=node)
             )
-            self.scope[node.itself], self.unit.known[node.itself] = made[-1], node
+            self.scope[node.itself] = made[-1]
+            self.unit.remember(node.itself, node)
         for node, closure in zip(nodes, made, strict=True):
             code = Operand(f"ptrtoint (ptr {self.unit.code(node)} to i64)")
             self.fill(closure.text, [code, *map(self.held, node.free)])
@@ -259,7 +259,11 @@ class Function(Caller):
         return self.twin(self.unit.library.helper(name), operands, False)
 
     def call(self, node: core.Call, tail: bool) -> Operand:
-        callee = self.unit.fixed(node.operator)
+        callee = None
+        if isinstance(node.operator, core.Constant):
+            callee = node.operator.value
+        elif isinstance(node.operator, core.GlobalReference):
+            callee = self.unit.fixed(node.operator)
         if isinstance(callee, Special):
             return self.special(callee, node.operands, tail)
         operands = [self.value(operand) for operand in node.operands]
@@ -357,8 +361,8 @@ class Function(Caller):
                 return result
         match special, [self.value(node) for node in nodes]:
             case Special.DEPTH, []:
-                depth = self.let(f"ashr i64 {self.trace}, {DEPTH_SHIFT}")
-                return Operand(self.let(f"shl i64 {depth}, 1"), Form.FIXNUM)
+                left = self.let(f"ashr i64 {self.trace}, {DEPTH_SHIFT}")
+                return Operand(self.let(f"shl i64 {left}, 1"), Form.FIXNUM)
             case Special.CONS, [car, cdr]:
                 return self.cons(car, cdr)
             case Special.OBJECT, [Operand(word=int(kind)), *slots]:

@@ -6,6 +6,7 @@ import ctypes
 import mmap
 from collections.abc import Callable, Sequence
 from types import FunctionType
+from typing import Any
 
 from sexpr.builtins.tables import HashTable
 from sexpr.compile.compiler import capture
@@ -14,7 +15,7 @@ from sexpr.native import words
 from sexpr.native.calls import shape
 from sexpr.native.linking import Linked
 from sexpr.native.module import Module
-from sexpr.native.objects import BY_KIND, PAIR, Foreign, Layout, Private, layout_of
+from sexpr.native.objects import BY_KIND, PAIR, Foreign, Private, layout_of
 from sexpr.native.procedures import spent_continuation, twins_procedure
 from sexpr.native.registers import Register
 from sexpr.native.words import Kind
@@ -24,7 +25,7 @@ from sexpr.values.numbers import Ratio, ratio
 
 HEAP_BYTES = 1 << 29  # addresses, of which only those in use take memory
 _SPARE_BYTES = 4096  # for `box_in_heap`
-_UNSET = words.immediate(words.UNSET)
+_UNCHANGING = (Kind.FROZEN, Kind.CLOSURE, Kind.PARAMETER)
 EQUIVALENCE, HASHER, COUNT, USED, ENTRIES = range(5)  # a table's slots, as in tables.scm
 
 
@@ -201,7 +202,7 @@ class Decoder:
         self.lasting = lasting
         self.origin = origin
         self.saw_huge = False
-        self._waiting: list[tuple[Value, Layout, list[int]]] = []
+        self._waiting: list[tuple[Value, Callable[[Any, int, Value], object], list[int]]] = []
         self._tables: list[tuple[HashTable, list[Value]]] = []
 
     def decode(self, word: int) -> Value:
@@ -219,13 +220,13 @@ class Decoder:
 
     def _fill(self) -> None:
         while self._waiting:
-            value, layout, slots = self._waiting.pop()
+            value, put, slots = self._waiting.pop()
             for slot, word in enumerate(slots):
-                layout.put(value, slot, self.begin(word))
+                put(value, slot, self.begin(word))
 
     def put_entries(self, table: HashTable, entries: list[int]) -> None:
         values: list[Value] = [None] * len(entries)
-        self._waiting.append((values, _LIST, entries))
+        self._waiting.append((values, list.__setitem__, entries))
         self._tables.append((table, values))
 
     def begin(self, word: int) -> Value:
@@ -264,7 +265,7 @@ class Decoder:
             case _:
                 layout = PAIR if kind is None else BY_KIND[kind]
                 value = layout.blank(len(slots))
-                self._waiting.append((value, layout, slots))
+                self._waiting.append((value, layout.put, slots))
         self.known.add(value, word)
         return value
 
@@ -284,7 +285,7 @@ class Decoder:
     def _procedure(self, code: core.Lambda, captured: list[int]) -> Value:
         if code.metered:
             procedure = code.template.make(*[None] * len(captured))
-            self._waiting.append((procedure, _CAPTURED, captured))
+            self._waiting.append((procedure, _capture, captured))
             return procedure
         if code.name == "continuation":
             return spent_continuation()
@@ -299,6 +300,5 @@ class Decoder:
         return procedure_for(unfold(names)[0], tree, own.environment, own.forms)
 
 
-_UNCHANGING = (Kind.FROZEN, Kind.CLOSURE, Kind.PARAMETER)
-_LIST = Layout(None, list, list, list.__setitem__)
-_CAPTURED = Layout(None, list, list, lambda f, slot, value: capture(f, f"c{slot}", value))
+def _capture(procedure: Value, slot: int, value: Value) -> None:
+    capture(procedure, f"c{slot}", value)

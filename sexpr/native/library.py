@@ -64,7 +64,9 @@ class Library:
         self, sources: list[Traversable], constants: dict[str, Value], parent: Library | None = None
     ) -> None:
         self.parent = parent
-        self.environment = Environment(parent.environment if parent else SYSTEM, title="twins")
+        self.environment: Environment = Environment(
+            parent.environment if parent else SYSTEM, title="twins"
+        )
         self._texts: dict[str, str] = {}
         self._twins: dict[str, core.Lambda] = {}
         for name, value in constants.items():
@@ -109,12 +111,15 @@ class Library:
                 environment.bind(Symbol(name), value)
             else:
                 environment.lend(Symbol(name), value)
-        return self._lambda(read(text), environment)
+        return self._lambda(_read_once(text), environment)
 
     def _lambda(self, datum: Pair, environment: Environment | None = None) -> core.Lambda:
         node = _expanded(datum, environment or self.environment)
         assert isinstance(node, core.Lambda)
         return node
+
+
+_read_once = functools.lru_cache(maxsize=500)(read)
 
 
 def _expanded(datum: Value, environment: Environment) -> core.Core:
@@ -154,9 +159,14 @@ def standard() -> Library:
         **{name: Primitive(name) for name in INTRINSICS},
         **{special.value: special for special in Special},
         **{f"%{kind.name.lower()}-kind": int(kind) for kind in words.Kind},
-        **{"%unset": words.UNSET, "%unwinding": words.UNWINDING, "%moved": words.MOVED},
-        **{"%absent": None, "%object-tag": words.OBJECT, "%frozen-tag": words.FROZEN_PAIR},
-        **{"%default-source": DEFAULT, "%largest-tree": LARGEST_TREE},
+        "%unset": words.UNSET,
+        "%unwinding": words.UNWINDING,
+        "%moved": words.MOVED,
+        "%absent": None,
+        "%object-tag": words.OBJECT,
+        "%frozen-tag": words.FROZEN_PAIR,
+        "%default-source": DEFAULT,
+        "%largest-tree": LARGEST_TREE,
     }
     library = Library(list((files("sexpr") / "native" / "twins").iterdir()), constants)
     environment = library.environment

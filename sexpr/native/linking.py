@@ -98,5 +98,5 @@ class Linked:
         # An exception that Python raised for machine code comes out of this call.
         self.enter: Callable[[], None] = ctypes.PYFUNCTYPE(None)(self._library[support.ENTRY])
         self.roots_address: int = self._library[support.ROOTS]
-        self.roots = (ctypes.c_int64 * roots).from_address(self.roots_address)
+        self.roots: Any = (ctypes.c_int64 * roots).from_address(self.roots_address)
         self.codes = list((ctypes.c_int64 * codes).from_address(self._library[support.CODES]))

@@ -7,12 +7,12 @@ from types import FunctionType
 from typing import NamedTuple
 
 from sexpr.builtins.tables import HashTable
-from sexpr.compile.assumptions import follow
+from sexpr.compile.assumptions import Mention, follow
 from sexpr.native import intrinsics, support, words
-from sexpr.native.builder import METADATA, ROOT, UNCHANGING, root_address
-from sexpr.native.calls import Caller, shape
-from sexpr.native.functions import Function
+from sexpr.native.builder import METADATA
+from sexpr.native.calls import shape
 from sexpr.native.library import Library, Special, declaration
+from sexpr.native.memo import written
 from sexpr.native.objects import Private, layout_of
 from sexpr.native.procedures import Procedures
 from sexpr.native.refusal import Unsupported
@@ -60,7 +60,7 @@ class Module:
 
     def _translate(self) -> None:
         self._settled = True
-        self.known: dict[core.Variable, core.Lambda] = {}
+        self._known: dict[core.Variable, core.Lambda] = {}
         self.codes: dict[core.Lambda, None] = {}  # those that a closure may have
         self.places: dict[Place, int] = {}
         self.atoms: dict[Value, int] = {}
@@ -71,10 +71,10 @@ class Module:
         self._environments: dict[Environment, int] = {}
         self._assigned: set[Global] = set()
         self._names: dict[core.Lambda, str] = {}
-        self._functions: dict[core.Lambda, Function] = {}
+        self._functions: dict[core.Lambda, support.Body] = {}
         self._root_numbers: dict[int, int] = {}
         self._seen: dict[int, Value] = {}
-        self._spreaders: dict[int, Caller] = {}
+        self._spreaders: dict[int, support.Body] = {}
         self._waiting: list[core.Lambda] = []
         self.name(self._driver)
         self.code(self.procedures.uncompiled(None).code)
@@ -83,8 +83,8 @@ class Module:
         self._search(self.data)
         size = 0
         for node in self._waiting:
-            self._functions[node] = Function(self, node)
-            size += self._functions[node].count
+            self._functions[node] = written(self, node)
+            size += self._functions[node].size
             if size > MOST_INSTRUCTIONS or len(self.places) >= SITE_MASK:
                 raise Unsupported("there is too much code to compile", node.place)
         if assigned := self._assigned & self.relied_on.keys() - self.dynamic:
@@ -153,6 +153,12 @@ class Module:
             return None
         return self.procedures.closure(procedure).code
 
+    def remember(self, variable: core.Variable, node: core.Lambda) -> None:
+        self._known[variable] = node
+
+    def code_in(self, variable: core.Variable) -> core.Lambda | None:
+        return self._known.get(variable)
+
     def spreader(self, count: int) -> str:
         if count not in self._spreaders:
             self._spreaders[count] = support.spreader(self, count)
@@ -175,21 +181,19 @@ class Module:
             self._search(value.value if isinstance(value, Global) else value)
         return self._root_numbers[id(value)]
 
-    def variable(self, variable: Global, assigning: bool) -> int | None:
+    def variable(self, node: Mention) -> int | None:
         """Its root; None if it is unbound."""
+        self.fixed(node)
+        variable = node.variable
         if not hasattr(variable, "value"):
             self.relied_on[variable] = None
             return None
-        if assigning:
+        if isinstance(node, core.GlobalAssign):
             self._assigned.add(variable)
         return self.root(variable)
 
-    def fixed(self, node: core.Core) -> Value:
+    def fixed(self, node: Mention) -> Value:
         """The value of a constant, or the procedure that a variable is taken to hold; or None."""
-        if isinstance(node, core.Constant):
-            return node.value
-        if not isinstance(node, core.GlobalReference | core.GlobalAssign):
-            return None
         variable = follow(node)
         if node.link is not None:
             self._environments[node.link.environment] = node.link.environment.changes
@@ -220,9 +224,11 @@ class Module:
         check = support.stack_check(self.name(self.library.helper("%stack-overflow")))
         codes = ", ".join(f"ptr {self._names[node]}" for node in self.codes)
         count = len(Register) + len(self.roots)
+        widest = max(function.widest for function in self._functions.values())
         parts = [
             f"@{support.ROOTS} = hidden global [{count} x i64] zeroinitializer, align 64",
             f"@{support.CODES} = constant [{len(self.codes)} x ptr] [{codes}]",
+            f"@spare = internal global [{widest} x i64] zeroinitializer",
             intrinsics.DECLARATIONS,
             support.fixed_part(self._names[self._driver]),
         ]
@@ -230,14 +236,9 @@ class Module:
             rare = declaration(node) in (Special.RARE, Special.FATAL)
             attributes = "cold noinline" if rare else ""
             opening = "" if unbounded.isdisjoint(function.awaited) else check
-            name, taken = self._names[node], len(node.parameters)
-            parts.append(support.definition(name, taken, function, attributes, opening))
+            parts.append(support.definition(self._names[node], function, attributes, opening))
         for taken, body in self._spreaders.items():
-            parts.append(support.definition(self.spreader(taken), taken, body, "noinline"))
+            parts.append(support.definition(self.spreader(taken), body, "noinline"))
         shapes = sorted({shape(node) for node in self.codes})
-        parts.append(support.definition("@apply", 1, support.applier(self, shapes), "noinline"))
-        text = "\n".join([*parts, METADATA])
-        for number, root in enumerate(self.roots, len(Register)):
-            if isinstance(root, Global) and root not in self._assigned:
-                text = text.replace(root_address(number) + ROOT, root_address(number) + UNCHANGING)
-        return text
+        parts.append(support.definition("@apply", support.applier(self, shapes), "noinline"))
+        return "\n".join([*parts, METADATA])

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from sexpr.builtins.tables import CustomTable
 from sexpr.compile.compiler import template_of
 from sexpr.native.heap import Decoder, Encoder, Full, Heap, Known, is_huge
+from sexpr.native.objects import Foreign
 from sexpr.native.registers import Register
 from sexpr.runtime.calls import settle, settle_metered
 from sexpr.runtime.diagnosis import diagnose
@@ -37,12 +38,14 @@ class Requests:
         self.position, self.results = -1, 0
 
     def answer(self, request: str) -> None:
-        """`request` is "call", to be charged for; "fall-back", which has been; or "miscall"."""
+        """`request` is "call", to be charged for; "fall-back", which has been; "miscall"; or "keep"."""
         copies, roots = Known(), self.roots
         decoder = Decoder(self.heap, copies, self.lasting, self.origin)
         subject = decoder.decode(roots[Register.SUBJECT])
         arguments = unfold(decoder.decode(roots[Register.ARGUMENTS]))[0]
-        if request == "miscall":
+        if request == "keep":
+            reply = Reply("value", Foreign(subject))
+        elif request == "miscall":
             plain = not callable(subject) or template_of(subject)
             reply = self._run(subject, arguments, None) if plain else Reply("error")
         elif any(map(is_huge, arguments)) or (decoder.saw_huge and request == "call"):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from sexpr.native import words
 from sexpr.native.builder import (
     LIKELY,
@@ -14,10 +16,11 @@ from sexpr.native.builder import (
     constant,
     root_address,
 )
-from sexpr.native.calls import Caller, Unit, signature
+from sexpr.native.calls import SIGNATURE, Caller, Unit, passed
 from sexpr.native.intrinsics import INTRINSICS
 from sexpr.native.registers import DEPTH_SHIFT, FIRST_LASTING, Register
 from sexpr.native.words import Kind
+from sexpr.syntax import core
 from sexpr.values.data import NIL
 
 ENTRY, ROOTS, CODES = "enter_machine", "roots", "codes"
@@ -50,7 +53,7 @@ define internal i1 @on_stack(ptr %function, ptr %stack, ptr %kept) noinline optn
 }}
 
 define internal i1 @drive() noinline nounwind {{
-  %result = call tailcc i64 {driver}(i64 {DEEPEST_CALL << DEPTH_SHIFT}, i64 0)
+  %result = call i64 {driver}({passed(str(DEEPEST_CALL << DEPTH_SHIFT))})
   ret i1 true
 }}
 
@@ -170,25 +173,40 @@ def stack_check(overflow: str) -> str:
 %spent = icmp ult ptr %stack, %floor
 br i1 %spent, label %overflow, label %start{UNLIKELY}
 overflow:
-%left = call tailcc i64 {overflow}(i64 %trace, i64 0)
+%left = call i64 {overflow}({passed("%trace")})
 ret i64 {UNWINDING.text}"""
 
 
-def definition(name: str, count: int, body: Caller, attributes: str = "", check: str = "") -> str:
-    opening = "\n".join([*body.cells, check or "br label %start"])
-    head = f"define internal tailcc i64 {name}({signature(count)}) nounwind {attributes} align 16"
-    return f"{head} {{\nentry:\n{opening}\n{body.text()}\n}}"
+class Body(NamedTuple):
+    """A finished function."""
+
+    cells: str
+    blocks: str
+    size: int
+    widest: int
+    callees: set[core.Lambda | None]
+    awaited: set[core.Lambda | None]
 
 
-def spreader(unit: Unit, count: int) -> Caller:
+def body_of(caller: Caller) -> Body:
+    cells, calls = "\n".join(caller.cells), (caller.callees, caller.awaited)
+    return Body(cells, caller.text(), caller.count, caller.widest, *calls)
+
+
+def definition(name: str, body: Body, attributes: str = "", check: str = "") -> str:
+    head = f"define internal i64 {name}({SIGNATURE}) nounwind {attributes} align 16"
+    return f"{head} {{\nentry:\n{body.cells}\n{check or 'br label %start'}\n{body.blocks}\n}}"
+
+
+def spreader(unit: Unit, count: int) -> Body:
     """Stands in for the code of whatever is called with `count` arguments and doesn't just take them."""
     body = Caller(unit)
-    arguments = body.list_of([Operand(f"%p{k}") for k in range(count)])
+    arguments = body.list_of(body.arguments(count))
     body.apply(Operand("%self"), arguments, "%trace", True)
-    return body
+    return body_of(body)
 
 
-def applier(unit: Unit, shapes: list[int]) -> Caller:
+def applier(unit: Unit, shapes: list[int]) -> Body:
     """Calls its own closure with the items of a list, by a case for each shape that a closure can have."""
     body = Caller(unit)
     closure, arguments, wrong = Operand("%self"), Operand("%p0"), body.new_block()
@@ -222,4 +240,4 @@ def applier(unit: Unit, shapes: list[int]) -> Caller:
     body.jump(wrong)
     body.block = wrong
     body.direct(unit.library.helper("%miscall"), NOTHING, [closure, arguments], "%trace", False)
-    return body
+    return body_of(body)

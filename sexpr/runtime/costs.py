@@ -7,7 +7,7 @@ from typing import Any
 
 from sexpr.values.budget import Meter
 from sexpr.values.data import Bytevector, Pair, String, Value, Vector, reachable, unfold
-from sexpr.values.numbers import Ratio
+from sexpr.values.numbers import NUMBER_TYPES, Ratio
 
 PAIR_CELLS = 8
 CLOSURE_CELLS = 100  # with its twin
@@ -47,6 +47,8 @@ def charge_product(meter: Meter, size: int) -> None:
 def sums(meter: Meter, arguments: Sequence[Value]) -> None:
     """Linear in the operands' digits, unless a ratio brings a gcd in."""
     for x in arguments:
+        if type(x) not in NUMBER_TYPES:  # an error, which comes before any work on the rest
+            return
         if type(x) is not float and is_large(x):
             size = sum(map(words, arguments))
             if any(type(x) is Ratio for x in arguments):
@@ -59,6 +61,8 @@ def sums(meter: Meter, arguments: Sequence[Value]) -> None:
 def products(meter: Meter, arguments: Sequence[Value]) -> None:
     """Quadratic in the operands' digits."""
     for x in arguments:
+        if type(x) not in NUMBER_TYPES:
+            break
         if type(x) is not float and is_large(x):
             charge_product(meter, sum(map(words, arguments)) + len(arguments))
             return

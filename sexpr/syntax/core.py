@@ -108,6 +108,7 @@ class Lambda:
     free: list[Variable] = field(default_factory=list)
     label: Label | None = None  # set if the body jumps back to its start
     template: Any = None  # its compiled form
+    written: Any = None  # and its text for the native back end
     metered: bool = True  # false for the twins of built-ins, which charge a budget by themselves
 
 

@@ -37,8 +37,21 @@
 (define (%failure)
   (%rare)
   (cond ((%fixnum? %thrown) (%unwind))
-        ((and (%is? %thrown %raised-kind) (%slot %thrown 3)) %thrown)
+        ((and (%is? %thrown %raised-kind) (%slot %thrown 3)) (%settled %thrown))
         (else (%mistake))))
+
+;; Python takes its copy at once if a later evaluation could change what the error shows.
+(define (%settled raised)
+  (%inline)
+  (let ((payload (%slot raised 0)))
+    (unless (if (%condition? payload)
+                (do ((i 3 (%fx+ i 1)))
+                    ((or (%same? i (%size payload)) (not (%unchanging? (%slot payload i)))) (%same? i (%size payload))))
+                (%unchanging? payload))
+      (%slot-set! raised 0 (%ask 'keep payload '())))
+    raised))
+
+(define (%unchanging? x) (%inline) (or (%immediate? x) (number? x)))
 
 (define (%record-result! result)
   (%inline)
