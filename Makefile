@@ -31,6 +31,8 @@ bench: .venv/.installed-dev .venv/.installed-bench
 	$(BIN)/python -m benchmarks.boolean
 	$(BIN)/python -m benchmarks.simulators
 	$(BIN)/python -m benchmarks.python_primitives
+	$(BIN)/python -m benchmarks.compile_times
+	$(BIN)/python -m benchmarks.own_primitive
 	$(BIN)/python -m benchmarks.colonies
 	$(BIN)/python -m benchmarks.formulas $(DATA)
 

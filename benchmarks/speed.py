@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 import gp
-from benchmarks import colonies, simulators, workloads
+from benchmarks import ant, colonies, workloads
 from benchmarks import regression_speed as regression
 from benchmarks.common import heading, row, timed
 
@@ -70,8 +70,7 @@ def first_compilation():
 def main(base=None):
     heading("Microseconds a slot (final mean size)", "Work", "evoscheme", "Peer", "Ratio")
     against_operon()
-    ants = simulators.ours("ant"), simulators.in_deap("ant")
-    ours, theirs = (medians([run], simulators.SLOTS) for run in ants)
+    ours, theirs = (medians([run], ant.SLOTS) for run in (ant.ours(), ant.in_deap()))
     compare("The ant", ours, "DEAP", theirs)
     for title, name in (
         ("The 11-multiplexer", "eleven_multiplexer"),
