@@ -1,244 +1,178 @@
-"""Native simulators against the plain path: the same results, and the same variables afterwards."""
+"""Whole runs of simulators on both paths: the same results, failures and variables afterwards."""
 
-import itertools
 import os
 import signal
 import threading
+import time
+from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from gp.evaluation.simulation import simulator
-from gp.evaluation.simulation.operations import OPERATIONS
-from gp.fitness.base import random_state
+import benchmarks
+from gp.evaluation.simulation import simulator, translation
 from repl.commands.examples import example_sources
-from sexpr import SchemeError, Symbol, write
-from sexpr.values.errors import elements
-from tests.generated import programs
-from tests.helpers import pooled, printed, scheme
+from sexpr import SchemeError
+from sexpr.native import linking
+from sexpr.native.library import REGISTERS
+from sexpr.syntax import core
+from tests.helpers import Notices, printed, scheme
+
+EVERYDAY = sorted((Path(benchmarks.__file__).parent / "everyday").glob("*.scm"))
 
 
 @pytest.fixture(autouse=True)
 def _always_native(monkeypatch):
-    for name in ("SECONDS_TO_COMPILE", "SECONDS_TO_LOAD", "SECONDS_TO_JUDGE"):
-        monkeypatch.setattr(simulator, name, 0)
+    monkeypatch.setattr(simulator.Simulator, "_worth_starting", lambda _: True)
+    monkeypatch.setattr(simulator, "MOST_CREDIT", 1e9)
 
 
-def traces(text, count=None, state="state"):
-    """For each path, what every call of the fitness procedure of `e` leaves in `state`."""
-    found, handed_over = [], 0
-    for native in (False, True):
-        run = scheme(text)
-        experiment, trace = run["e"], []
-        candidates = [
-            experiment.primitives.parse(datum) for datum in run.do(lambda run=run: listed(run))
-        ][:count]
-
-        def judge(
-            run=run, experiment=experiment, trace=trace, native=native, candidates=candidates
-        ):
-            nonlocal handed_over
-            scorer = experiment.fitness.scorer(experiment)
-            assert scorer.explain().path == "simulator", scorer.explain()
-            for seed, program in enumerate(candidates):
-                try:
-                    rows = pooled(experiment.primitives, [program])
-                    batches = scorer.simulator.run(*rows, 0, seed) if native else []
-                    results = [result for batch in batches for result in batch]
-                    handed_over += native and not results
-                    result = (
-                        scorer.measure.interpret(results[0])
-                        if results and results[0] is not None
-                        else None
-                    )
-                    result = result if results else scorer.plain(program, random_state(seed, 0))
-                    trace.append(write(result.fitness) if result else "-inf.0")
-                except SchemeError:
-                    trace.append("error")
-                trace.append(write(run.environment.find(Symbol(state)).value))
-
-        run.do(judge)
-        found.append(trace)
-    return *found, handed_over
+def ran(text, native):
+    """`text` defines the experiment `e`, with the parameter (native native?), and perhaps `(state)`."""
+    notices = Notices()
+    run = scheme(
+        f"(define native? {native}) (define (state) 0)\n{text}\n(define r (run e))", observer=notices
+    )
+    shown = run.eval("""(call-with-output-string
+        (lambda (port) (write (list (history r) (final-population r)) port) (write-shared (state) port)))""")
+    return run["r"].state, (shown, printed(run), run["r"].state.failures), notices
 
 
-def listed(run):
-    return elements(run.environment.find(Symbol("candidates")).value)
+def agreed(text):
+    """The native run's state and notices, once it is seen to be the same as the plain one."""
+    (slow, plain, _), (fast, native, notices) = ran(text, "#f"), ran(text, "#t")
+    assert native == plain
+    assert slow.hand_overs.evaluations == 0 < fast.hand_overs.evaluations
+    return fast, notices
 
 
-VALUES = [
-    "0",
-    "1",
-    "-1",
-    "2",
-    "7",
-    "-7",
-    "9",
-    "64",
-    "9007199254740993",
-    "9223372036854775807",
-    "-9223372036854775808",
-    "0.0",
-    "-0.0",
-    "0.5",
-    "-2.5",
-    "3.0",
-    "1e300",
-    "+inf.0",
-    "+nan.0",
-    "#t",
-    "#f",
-    "1/2",
-    "a",
-]
+def natively(text):
+    state, notices = agreed(text)
+    assert not state.hand_overs.causes and not notices.about("handed")
+    return state
 
 
-def test_every_operation_is_schemes_own_or_hands_over():
-    skipped = ("vector", "program", "tree", "make")
-    calls = [
-        f"({name}{' a b'[: 2 * count]})"
-        for name, count in OPERATIONS
-        if not name.startswith(skipped)
-    ]
-    calls += ["(/ a)", "(log a b)", "(< a b 7)", "(+ a b a)"]
-    branches = " ".join(f"(({k}) {call})" for k, call in enumerate(calls))
-    cases = [
-        f"(f {k} {a} {b})"
-        for k, call in enumerate(calls)
-        for a, b in itertools.product(range(len(VALUES)), range(len(VALUES) if " b" in call else 1))
-        if not (
-            call.startswith(("(expt", "(arithmetic"))
-            and VALUES[b].startswith("9")
-            and VALUES[b] != "9"
-        )
-        and not (call.startswith(("(expt", "(arithmetic")) and VALUES[b].startswith("-9"))
-    ]
-    plain, native, handed_over = traces(f"""
-        (define state 0)
-        (define inputs '#({" ".join(VALUES)}))
-        (define (f k i j)
-          (let ((a (vector-ref inputs i)) (b (vector-ref inputs j))) (set! state (case k {branches})) 0))
-        (define candidates '({" ".join(cases)}))
-        (define e (experiment (terminals 0) (functions (f _ _ _)) (fitness (lambda (p) ((program->procedure p))))))""")
-    assert [
-        (c, a, b) for c, a, b in zip(cases, plain[1::2], native[1::2], strict=True) if a != b
-    ] == []
-    assert plain == native
-    assert handed_over < 0.55 * len(cases)
+SMALL = "(native native?) (population 60) (seed 3)"
 
 
-SHAPES = [
-    *[f"({op} _ _)" for op in ("+", "-", "*", "+", "%", "max", "quotient", "helper", "act")],
-    *[
-        "(- _)",
-        "(abs _)",
-        "(sin _)",
-        "(floor _)",
-        "(triangle (min 5 _))",
-        "(twice _)",
-        "(begin (bump!) _)",
-    ],
-    *[
-        "(if (< _ _) _ _)",
-        "(if (and (> _ 0) (not (= _ 1))) _ _)",
-        "(cond ((zero? _) _) (else _))",
-        "(case _ ((0 1) _) (else _))",
-    ],
-    *[
-        "(let ((x _) (y _)) _)",
-        "(let ((x _)) (set! x _) _)",
-        "(begin (set! total _) _)",
-        "(vector-ref state (modulo _ 5))",
-    ],
-    "(begin (vector-set! state 1 _) _)",
-    "(let ((v (make-vector 2 _))) (vector-set! v 1 _) (vector-set! state 3 v) (vector-ref v 0))",
-    "(do ((n 0 (+ n 1)) (x _ _)) ((= n 3) _))",
-    "(let a ((n 2) (x _)) (let b ((m 1) (y _)) (cond ((= n 0) _) ((= m 0) (a (- n 1) y)) (else (b 0 _)))))",
-    "(let ((y _)) (define (f n) (if (= n 0) y (begin (set! y _) (+ 1 (g (- n 1)))))) (define (g n) (f n)) (f 2))",
-]
-ATOMS = [
-    *"xyxy0123",
-    "-1",
-    "0.5",
-    "-2.5",
-    "total",
-    "(random-integer 5)",
-    "(random-real)",
-    "4611686018427387904",
-]
+@pytest.mark.parametrize("file", EVERYDAY, ids=lambda file: file.stem)
+def test_everyday_simulators_run_natively(file):
+    text = file.read_text().replace("(population 500)", "(population 30) (native native?)")
+    state = natively(text.replace("(generations 20)", "(generations 2)") + "(define e study)")
+    assert state.hand_overs.native >= 90
 
 
-@settings(max_examples=settings.default.max_examples // 8)
-@given(st.lists(programs(SHAPES, ATOMS), min_size=8, max_size=8))
-def test_generated_simulators_agree_on_both_paths(bodies):
-    branches = " ".join(f"(({k}) {body})" for k, body in enumerate(bodies))
-    plain, native, _ = traces(f"""
-        (define state (vector 1 2.0 3 4 0))
-        (define-values (total turn) (values 0 0))
-        (define bump! (let ((count 0)) (lambda () (set! count (+ count 1)) (vector-set! state 0 count) count)))
-        (define (helper a b) (set! total (+ total 1)) (if (> a b) a (* b 2)))
-        (define (triangle n) (if (> n 0) (+ n (triangle (- n 1))) 0))
-        (define-syntax twice (syntax-rules () ((_ e) (begin e e))))
+def test_loops_random_numbers_ratios_and_spent_fuel():
+    state = natively(f"""
+        (define forest #f)
+        (define fires 0)
+        (define (state) (list forest fires))
+        (define (tree? r c) (and (< -1 r 8) (< -1 c 8) (vector-ref (vector-ref forest r) c)))
+        (define (burn! r c)
+          (when (tree? r c)
+            (vector-set! (vector-ref forest r) c #f)
+            (burn! (+ r 1) c) (burn! (- r 1) c) (burn! r (+ c 1)) (burn! r (- c 1))))
+        (define (survivors program)
+          (define keep (program->procedure program))
+          (define (row r) (vector-map (lambda (c) (and (< (rand) 0.9) (> (keep r c) 0))) '#(0 1 2 3 4 5 6 7)))
+          (set! forest (list->vector (map row (iota 8))))
+          (burn! (random-integer 8) (random-integer 8))
+          (set! fires (+ fires 1))
+          (- (count values (append-map vector->list (vector->list forest))) (/ (tree-size program) 100)))
+        (define e
+          (experiment (terminals r c random-int (index))
+            (functions (+ _ _) (- _ _) (% _ _) (/ _ _) (safe-sqrt _) (repeat _ _) (for _ _) (if (< _ _) _ _))
+            (fitness survivors) (parameters {SMALL} (depth 1 3) (fuel 300)) (termination (generations 4))))""")
+    examples = " ".join(cause.example for cause in state.failures.values())
+    assert "step budget" in examples and "division by zero" in examples
+
+
+def test_adfs_and_rivals_from_a_hall_of_fame():
+    natively(f"""
+        (define famous '((let* ((f (lambda (a) (+ a 1))) (g (lambda (a b) (f b)))) (g x (f x)))))
+        (define players '())
+        (define parts (make-hash-table))
+        (define (state) (list famous (map (lambda (f) (f 3)) players) (hash-table->alist parts)))
         (define (judge program)
-          (let ((act (program->procedure program)) (x 3) (y 1.5))
-            (set! turn (+ turn 1))
-            (vector-set! state 4 total)
-            (case (modulo turn 8) {branches})))
-        (define candidates (append-map (lambda (p) (make-list 8 p)) '(x (twice (helper y (bump!))) (/ x (- y 1)))))
-        (define e (experiment (terminals x y (bump!))
-                    (functions (helper _ _) (twice _) (/ _ _) (- _ _)) (fitness judge)))""")
-    assert plain == native
+          (let* ((own (program->procedure program))
+                 (lead (apply + (map (lambda (rival) (- (own 2) ((program->procedure rival e) 2))) famous))))
+            (hash-table-update!/default parts (cadr (car (cadr (last (cdr (reverse famous)))))) add1 0)
+            (when (> lead 0)
+              (set! famous (cons program famous))
+              (set! players (cons own players)))
+            (+ lead ((last players) 1))))
+        (set! famous (cons (car famous) famous))
+        (define e
+          (experiment (terminals x 1 (random-real 0 1)) (functions (+ _ _) (- _ _) (begin _ _))
+            (adfs (f a) (g a b)) (fitness judge) (parameters {SMALL} (depth 1 3)) (termination (generations 5))))
+        (set! players (list (program->procedure (car famous) e)))""")
 
 
-FOREST = """
-;; A fire on a random forest, with a program that says where to cut trees down first.
-(define size 8)
-(define forest #f)
-(define fires 0)
-(define (tree? r c) (and (< -1 r size) (< -1 c size) (vector-ref (vector-ref forest r) c)))
-(define (burn! r c)
-  (when (tree? r c)
-    (vector-set! (vector-ref forest r) c #f)
-    (burn! (+ r 1) c) (burn! (- r 1) c) (burn! r (+ c 1)) (burn! r (- c 1))))
-(define-syntax each-cell
-  (syntax-rules ()
-    ((_ (r c) body) (do ((r 0 (+ r 1))) ((= r size)) (do ((c 0 (+ c 1))) ((= c size)) body)))))
-(define (survivors program)
-  (define keep (program->procedure program))
-  (set! forest (make-vector size))
-  (do ((r 0 (+ r 1))) ((= r size)) (vector-set! forest r (make-vector size #f)))
-  (each-cell (r c) (vector-set! (vector-ref forest r) c (and (< (random-real) 0.9) (> (keep r c) 0))))
-  (burn! (random-integer size) (random-integer size))
-  (set! fires (+ fires 1))
-  (let ((count 0)) (each-cell (r c) (if (tree? r c) (set! count (+ count 1)))) count))
-(define (make native?)
-  (experiment (terminals r c random-int) (functions (+ _ _) (- _ _) (* _ _) (% _ _) (abs _) (repeat _ _))
-    (fitness survivors) (parameters (population 60) (depth 1 3) (fuel 2000) (seed 3) (native native?))
-    (termination (generations 4))))
-"""
+def test_rivals_with_variables_of_their_own_and_errors_for_each_case():
+    natively(f"""
+        (define steady (program->procedure '(max a (* b b)) '(a b)))
+        (define errors (make-vector 3 0))
+        (define (judge program)
+          (let ((own (program->procedure program '(x))) (other (program->procedure '(sin (abs t)) '(t))))
+            (do ((k 0 (+ k 1))) ((= k 3) errors)
+              (vector-set! errors k (- (own k) (steady 1.5 k) (other k))))))
+        (define e
+          (experiment (terminals x 2 1e300) (functions (+ _ _) (* _ _)) (fitness (case-errors judge))
+            (parameters {SMALL} (depth 1 3) (selection 'lexicase)) (termination (generations 3))))""")
 
 
-def test_a_whole_run_is_the_same_on_both_paths(monkeypatch):
-    natively, run_natively = [], simulator.Simulator.run
+def judged_by(body, definitions=""):
+    return f"""(define n 0) {definitions}
+(define e (experiment (terminals x 1) (functions (+ _ _)) (parameters {SMALL}) (termination (generations 4))
+(fitness (lambda (p) (set! n (+ n 1)) {body}))))"""
 
-    def counting(*arguments):
-        for batch in run_natively(*arguments):
-            natively.extend(batch)
-            yield batch
 
-    def outcome(native):
-        run = scheme(f"{FOREST} (define e (make {native})) (define r (run e))")
-        return run.eval("(explain e)"), run.eval(
-            "(with-output-to-string (lambda () (write (list (history r) (final-population r) forest fires))))"
+def test_a_rare_gap_hands_over_only_what_reaches_it_and_is_not_told():
+    state, notices = agreed(judged_by("(when (= 0 (modulo n 100)) (display n)) ((program->procedure p) n)"))
+    assert (state.hand_overs.causes.total(), state.hand_overs.native) == (3, 297)
+    assert not notices.about("handed")
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("(if (even? n) (expt n 30) 1)", "past 62 bits, at test.scm:4:53; compute with floats"),
+        ("(if (even? n) (eval p (interaction-environment)) 1)", "is not compiled, at test.scm:4:"),
+        ("(display 1) 1", "display is not compiled, at test.scm:4:39; call it only in a rare"),
+    ],
+)
+def test_a_run_says_once_why_many_are_handed_over(body, words):
+    state, notices = agreed(judged_by(body, "(define x 1)"))
+    [notice] = notices.about("handed to the slow, plain path")
+    assert words in notice and 0.45 < state.hand_overs.share <= 1
+
+
+def test_the_result_has_the_share():
+    run = scheme("(define native? #t)" + judged_by("(if (even? n) (expt 99 30) 1)"))
+    assert run.eval("(handed-over (run e))") == 0.5
+
+
+def test_procedures_that_change_during_a_run_are_followed():
+    state, _ = agreed(
+        judged_by(
+            """(when (= n 50) (eval '(set! bonus (lambda () 7)) (interaction-environment)))
+            (when (= n 90) (eval '(set-car! extras (lambda () n)) (interaction-environment)))
+            (when (= n 150) (eval '(define (abs k) 0) (interaction-environment)))
+            (+ (bonus) ((car extras)) (abs n))""",
+            "(define (bonus) 1) (define extras (list bonus))",
         )
+    )
+    assert state.hand_overs.causes.total() <= 4
 
-    monkeypatch.setattr(simulator.Simulator, "run", counting)
-    slow, plain = outcome("#f")
-    assert not natively
-    fast, native = outcome("#t")
-    assert (fast.name, slow.name) == ("simulator", "plain") and native == plain
-    assert len(natively) > 0.5 * 300  # the rest make ratios, or run out of fuel
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("(newline) 1", "No faster path, because newline is not compiled, at test.scm:3:39"),
+        ("(when (< n 0) (newline)) 1", "if it reaches any of:\n  newline, at test.scm:3:53"),
+    ],
+)
+def test_explain_points_at_what_is_not_compiled(body, words):
+    assert words in printed(scheme("(define native? #t)" + judged_by(body) + "(explain e)"))
 
 
 KOZAS_ANT = """(if-food-ahead (move) (begin (left)
@@ -246,52 +180,56 @@ KOZAS_ANT = """(if-food-ahead (move) (begin (left)
     (begin (if-food-ahead (move) (left)) (move))))"""
 
 
-@pytest.mark.parametrize(("steps", "pellets"), [(600, "89"), (400, "79")])
+@pytest.mark.parametrize(("steps", "pellets"), [(600, 89), (400, 79)])
 def test_kozas_ant(steps, pellets):
-    source = example_sources()["ant"].split("(define best")[0].replace("600", str(steps))
-    plain, native, handed_over = traces(
-        f"{source} (define e ant) (define candidates '({KOZAS_ANT}))", state="grid"
-    )
-    assert (plain[0], handed_over) == (pellets, 0)
-    assert native == plain
+    source = example_sources()["ant"].split("(define ant\n")[0].replace("600", str(steps))
+    state = natively(f"""{source}
+        (define e
+          (experiment (terminals (move) (left) (right)) (functions (if-food-ahead _ _) (begin _ _) (begin _ _ _))
+            (fitness forage) (parameters (native native?) (population 1) (start-with '{KOZAS_ANT}))
+            (termination (generations 0))))""")
+    assert state.history[0].best == pellets
 
 
-def judged_by(body, parameters=""):
-    return f"""(define e (experiment (terminals x) (functions (+ _ _)) (parameters (population 9) {parameters})
-(fitness (lambda (p) {body}))))"""
+def test_every_name_in_a_twin_is_defined():
+    library = translation.library()
+    waiting, seen = [library.twin(name) for name in library.names()], set()
+    for node in waiting:
+        if isinstance(node, core.GlobalReference) and node.variable not in REGISTERS:
+            assert hasattr(node.variable, "value"), node.variable.symbol
+        value = getattr(getattr(node, "variable", node), "value", None)
+        parts = [value] if isinstance(value, core.Lambda) else core.children(node)
+        waiting += [part for part in parts if part not in seen]
+        seen.update(parts)
+    assert len(seen) > 10_000
 
 
-@pytest.mark.parametrize(
-    ("body", "reason"),
-    [
-        ("(+ 1 (length (list p)))", "length is outside the compiled subset, at test.scm:2:27"),
-        ("(apply + (map - '(1)))", "apply is outside the compiled subset, at test.scm:2:22"),
-        ("(let ((f car)) 1)", "a procedure is used as a value, at test.scm:2:31"),
-    ],
-)
-def test_explain_points_at_what_is_outside_the_subset(body, reason):
-    assert reason in printed(scheme(judged_by(body) + "(explain e) (run e)"))
-
-
-def test_a_native_bounds_error_is_reported_with_its_place():
-    run = scheme("(define n 0)" + judged_by("(set! n (+ n 1)) (vector-ref '#(1 2 3 4) n)"))
+def test_a_mistake_is_reported_with_its_place():
+    run = scheme("(define native? #t)" + judged_by("(vector-ref '#(1 2 3 4) n)"))
     with pytest.raises(SchemeError, match="index out of range for length 4: 4"):
         run.eval("(run e)")
     assert run["n"] == 4
 
 
+ENDLESS = "(define native? #t)" + judged_by("(let loop () (if (> n 310) (loop) 1))")
+
+
 def test_ctrl_c_stops_an_endless_native_loop():
-    run = scheme(
-        "(define forever? #f)" + judged_by("(let loop ((n 0)) (if forever? (loop (- 1 n)) 1))")
-    )
-    run.eval("(define r (run e)) (set! forever? #t)")
+    run = scheme(ENDLESS + "(run e) (set! n 310)")
     threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         run.eval("(run e)")
 
 
+def test_the_clock_stops_an_endless_native_loop():
+    run = scheme(ENDLESS.replace("(generations 4)", "(seconds 1)"))
+    began = time.monotonic()
+    assert run.eval("(stop-reason (run e))").name == "seconds"
+    assert time.monotonic() - began < 30
+
+
 def test_a_short_run_compiles_nothing(monkeypatch):
     monkeypatch.undo()
-    before = set(simulator.linking.LOADED)
-    assert scheme(judged_by("(* 3 ((program->procedure p) 77))")).eval("(best-fitness (run e))") > 0
-    assert set(simulator.linking.LOADED) == before
+    monkeypatch.setattr(linking, "Linked", None)
+    run = scheme("(define native? #t)" + judged_by("(* 3 ((program->procedure p) 77))"))
+    assert run.eval("(best-fitness (run e))") > 0 and run.eval("(run e)").state.hand_overs.native == 0

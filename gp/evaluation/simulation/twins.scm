@@ -88,13 +88,15 @@
 
 ;; Programs as procedures.
 
-(define (program->procedure/1 datum)
+(define (program->procedure/1 datum) (%inline) (%own-procedure datum))
+
+(define (%own-procedure datum)
   (%general)
   (let ((program (if (%same? datum (%latest)) datum (%parsed datum))))
     (%call (%entry-maker) (%built (%own-walker) (%variables) program))))
 
 (define (program->procedure/2 datum setting)
-  (cond ((%same? setting (%running)) (program->procedure datum))
+  (cond ((%same? setting (%running)) (%own-procedure datum))
         ((and (%pair? setting) (%list? setting))
          (%general)
          (do ((rest setting (%cdr rest))) ((%null? rest)) (unless (%symbol? (%car rest)) (%mistake)))
