@@ -1,6 +1,5 @@
 """A small package stands in for the kernel, whose compilation takes too long to repeat here."""
 
-import ctypes
 import importlib
 import os
 import shutil
@@ -9,9 +8,8 @@ import sys
 
 import pytest
 
-from gp.evaluation.simulation import linking
-from gp.evaluation.simulation.translation import ENTRY
-from sexpr.native import cache
+from sexpr.native import cache, linking
+from tests.paths import Program
 
 SOURCES = {
     "__init__": "",
@@ -101,12 +99,8 @@ def test_processes_may_compile_at_once_and_others_use_their_work(package, tmp_pa
 
 def test_simulators_are_rebuilt_when_damaged_and_do_not_pile_up(package, tmp_path, monkeypatch):
     def stored_by(number):
-        source = f'define void @"{ENTRY}"(i64* %h) {{\n store i64 {number}, i64* %h\n ret void\n}}'
-        monkeypatch.setattr(linking, "LOADED", {})
-        word = ctypes.c_int64()
-        address = linking.address_of(source, linking.digest_of(source))
-        ctypes.CFUNCTYPE(None, ctypes.c_void_p)(address)(ctypes.addressof(word))
-        return word.value
+        monkeypatch.setattr(linking, "_OBJECTS", {})
+        return int(Program(f"(define (evaluate n) {number})", True).results(1)[0])
 
     monkeypatch.setattr(cache, "KEPT", 2)
     assert [stored_by(number) for number in (1, 2, 3, 3)] == [1, 2, 3, 3]
