@@ -41,7 +41,7 @@ def library():
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "twins.scm")
         source.write_text(
-            "(define (%budget-left) (and %inside (%cons (%fx+ %steps %reserve) %cells)))"
+            "(define (%budget-left) (and %inside (%cons %steps %cells)))"
         )
         return Library([source], {}, standard())
 

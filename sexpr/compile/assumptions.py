@@ -43,6 +43,11 @@ def calls_out(nodes: list[Core]) -> bool:
     return False
 
 
+def takes_depth(procedure: core.Lambda) -> bool:
+    """Whether a call of it counts against a sandbox's depth. One that can go no deeper needn't."""
+    return procedure.label is not None or calls_out([procedure.body])
+
+
 def calls_out_between_turns(body: Core) -> bool:
     """The same for a loop, leaving out the expressions that it ends with."""
     stack = [body]

@@ -9,6 +9,7 @@ from typing import Any
 from sexpr.compile.assumptions import (
     calls_out,
     calls_out_between_turns,
+    takes_depth,
 )
 from sexpr.compile.emitter import EFFECT, RETURN, Emitter, Module, Site, Target, new_namespace
 from sexpr.compile.inlining import Inline, inline_for
@@ -76,7 +77,8 @@ class _Generator(Emitter):
             if self.metered:
                 self.line(f"meter.charge(0, {PAIR_CELLS} * len({parameters[-1]}))")
             self.line(f"{parameters[-1]} = make_list({parameters[-1]})")
-        if self.metered:
+        descends = self.metered and takes_depth(node)
+        if descends:
             self.line("meter.depth -= 1")
             self.open("try:")
             self.line("if meter.depth < 0: meter.stop()")
@@ -85,7 +87,7 @@ class _Generator(Emitter):
         else:
             self.begin_pass(node.parameters, node.body)
             self.emit(node.body, RETURN)
-        if self.metered:
+        if descends:
             self.indent -= 1
             self.line("finally: meter.depth += 1")
         self.indent = 1

@@ -17,19 +17,27 @@ from sexpr.values.data import FALSE, TRUE, VOID, Value
 
 LIKELY, UNLIKELY = ", !prof !0", ", !prof !1"
 # Stores to one of these never change another.
-SLOT, HEADER, ROOT = ", !tbaa !2", ", !tbaa !3", ", !tbaa !4"
+SLOT, HEADER, REGISTER, VARIABLE = [f", !tbaa !{number}" for number in (10, 11, 12, 13)]
+NO_VARIABLE = ", !tbaa !14"  # any of the first three
 UNCHANGING = ", !invariant.load !5"
-METADATA = """
-!0 = !{!"branch_weights", i32 2000, i32 1}
-!1 = !{!"branch_weights", i32 1, i32 2000}
-!2 = !{!7, !7, i64 0}
-!3 = !{!8, !8, i64 0}
-!4 = !{!9, !9, i64 0}
-!5 = !{}
-!6 = !{!"memory"}
-!7 = !{!"slot", !6}
-!8 = !{!"header", !6}
-!9 = !{!"root", !6}
+A_VALUE = ", !range !6"  # and so not `UNWINDING`
+_UNWINDING = words.CONSTANTS.index(words.UNWINDING) << 8 | words.CONSTANT
+METADATA = f"""
+!0 = !{{!"branch_weights", i32 2000, i32 1}}
+!1 = !{{!"branch_weights", i32 1, i32 2000}}
+!5 = !{{}}
+!6 = !{{i64 {_UNWINDING + 1}, i64 {_UNWINDING}}}
+!10 = !{{!20, !20, i64 0}}
+!11 = !{{!21, !21, i64 0}}
+!12 = !{{!22, !22, i64 0}}
+!13 = !{{!23, !23, i64 0}}
+!14 = !{{!24, !24, i64 0}}
+!20 = !{{!"slot", !24}}
+!21 = !{{!"header", !24}}
+!22 = !{{!"register", !24}}
+!23 = !{{!"variable", !25}}
+!24 = !{{!"heap and registers", !25}}
+!25 = !{{!"memory"}}
 """
 
 
@@ -204,8 +212,8 @@ class Builder:
         """The address of an object's slot."""
         return self.address(word, 8 + 8 * index - words.OBJECT)
 
-    def load_root(self, index: int, access: str = ROOT) -> str:
-        return self.let(f"load i64, ptr {root_address(index)}{access}")
+    def load_root(self, index: int, access: str = REGISTER) -> str:
+        return self.let(f"load i64, ptr {root_address(index)}{access}{A_VALUE}")
 
-    def store_root(self, index: int, word: str) -> None:
-        self.line(f"store i64 {word}, ptr {root_address(index)}{ROOT}")
+    def store_root(self, index: int, word: str, access: str = REGISTER) -> None:
+        self.line(f"store i64 {word}, ptr {root_address(index)}{access}")

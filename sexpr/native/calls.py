@@ -7,15 +7,17 @@ one that was made under `%try`.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from sexpr.compile.assumptions import Mention
 from sexpr.native import words
 from sexpr.native.builder import (
     HEADER,
+    NO_VARIABLE,
     NOTHING,
-    ROOT,
+    REGISTER,
     SLOT,
     UNWINDING,
     Block,
@@ -24,7 +26,7 @@ from sexpr.native.builder import (
     constant,
 )
 from sexpr.native.library import Library, Special, declaration
-from sexpr.native.registers import DEPTH_SHIFT, SITE_BITS, SITE_MASK, Register
+from sexpr.native.registers import Register
 from sexpr.native.words import Kind
 from sexpr.syntax import core
 from sexpr.values.data import NIL, Value
@@ -32,8 +34,24 @@ from sexpr.values.places import Place
 
 # The rest are passed in memory. So all functions have one type, which is what LLVM needs to be sure of a
 # tail call: its other convention for them drops the arguments that don't fit in registers.
-IN_REGISTERS = 4
-SIGNATURE = ", ".join(["i64 %trace", "i64 %self", *[f"i64 %p{k}" for k in range(IN_REGISTERS)]])
+IN_REGISTERS = 3
+SIGNATURE = "i64 %depth, i64 %sites, i64 %self, i64 %p0, i64 %p1, i64 %p2"
+# A function that is seldom called keeps its caller's registers, so that they needn't be saved for it.
+RARELY = "preserve_mostcc"
+# What a call may read or write, so that what was known before it need not be found again.
+TOUCHES: dict[Special | None, str] = {Special.RARE: NO_VARIABLE, Special.BUDGET: REGISTER}
+
+
+class Trace(NamedTuple):
+    """What a call is told of how it came to be made."""
+
+    depth: str  # that is left
+    # Its upper half is the site of the call that waits for the result. Its lower is the site at which an
+    # error is put if it has none of its own, which is that of the tail call, if it was one.
+    sites: str
+
+
+GIVEN = Trace("%depth", "%sites")
 
 
 class Unit(Protocol):
@@ -45,6 +63,7 @@ class Unit(Protocol):
     def code(self, node: core.Lambda) -> str: ...
     def remember(self, variable: core.Variable, node: core.Lambda) -> None: ...
     def code_in(self, variable: core.Variable) -> core.Lambda | None: ...
+    def calls_out(self, node: core.Lambda) -> bool: ...
     def spreader(self, count: int) -> str: ...
     def applier(self) -> str: ...
     def site(self, place: Place) -> int: ...
@@ -58,7 +77,7 @@ class Unit(Protocol):
 
 def passed(*operands: str) -> str:
     """A trace, a closure and the first arguments, as LLVM's list for a call."""
-    unused = ["poison"] * (2 + IN_REGISTERS - len(operands))
+    unused = ["poison"] * (3 + IN_REGISTERS - len(operands))
     return ", ".join([f"i64 {operand}" for operand in (*operands, *unused)])
 
 
@@ -74,9 +93,10 @@ class Caller(Builder):
     def __init__(self, unit: Unit) -> None:
         super().__init__()
         self.unit = unit
-        self.trace = "%trace"  # for the calls that this one waits for
-        self.callees: set[core.Lambda | None] = set()  # None for any closure
+        self.trace = GIVEN  # for the calls that this one waits for
+        self.callees: Counter[core.Lambda | None] = Counter()  # None for any closure
         self.awaited: set[core.Lambda | None] = set()
+        self.is_rare = False
         self.widest = 0  # the most arguments that it takes or passes
         self.unwind = self.new_block()
         self.unwind.lines.append(f"ret i64 {UNWINDING.text}")
@@ -86,7 +106,7 @@ class Caller(Builder):
         """They must be taken before any call is made."""
         self.widest = max(self.widest, count)
         return [
-            Operand(f"%p{k}" if k < IN_REGISTERS else self.let(f"load i64, ptr {_spare(k)}{ROOT}"))
+            Operand(f"%p{k}" if k < IN_REGISTERS else self.let(f"load i64, ptr {_spare(k)}{REGISTER}"))
             for k in range(count)
         ]
 
@@ -95,51 +115,55 @@ class Caller(Builder):
 
     # Traces.
 
-    def waiting_at(self, place: Place | None) -> str:
+    def waiting_at(self, place: Place | None) -> Trace:
         """For a call that is waited for. Without a place, errors stay where they would be put."""
-        if place is None:
-            site = self.let(f"and i64 {self.trace}, {SITE_MASK}")
-            sites = self.let(f"mul i64 {site}, {1 << SITE_BITS | 1}")
-        else:
-            sites = str(self.unit.site(place) * (1 << SITE_BITS | 1))
-        return self.let(f"or i64 {self.let(f'and i64 {self.trace}, {-1 << DEPTH_SHIFT}')}, {sites}")
+        if place is not None:
+            return Trace(self.trace.depth, str(self.unit.site(place) * (1 << 32 | 1)))
+        site = self.let(f"and i64 %sites, {(1 << 32) - 1}")
+        return Trace(self.trace.depth, self.let(f"mul i64 {site}, {1 << 32 | 1}"))
 
-    def leaving_at(self, place: Place | None) -> str:
+    def leaving_at(self, place: Place | None) -> Trace:
         """For a tail call, which gives its depth back. Without a place, errors go to the waiting call."""
-        if place is None:
-            site = self.let(f"and i64 {self.let(f'lshr i64 %trace, {SITE_BITS}')}, {SITE_MASK}")
-        else:
-            site = str(self.unit.site(place))
-        return self.let(f"or i64 {self.let(f'and i64 %trace, {~SITE_MASK}')}, {site}")
+        site = self.let("lshr i64 %sites, 32") if place is None else self.unit.site(place)
+        return Trace("%depth", self.let(f"or i64 {self.let(f'and i64 %sites, {-1 << 32}')}, {site}"))
 
     def descend(self) -> None:
-        deep, outer = self.new_block(), self.trace
-        self.trace = self.let(f"sub i64 {outer}, {1 << DEPTH_SHIFT}")
-        self.leave_if(self.let(f"icmp slt i64 {self.trace}, 0"), deep)
+        deep, depth = self.new_block(), self.trace.depth
+        self.leave_if(self.let(f"icmp slt i64 {depth}, 1"), deep)
+        self.trace = self.trace._replace(depth=self.let(f"sub nsw i64 {depth}, 1"))
         self._give_up(deep, "%too-deep")
 
     def _give_up(self, block: Block, helper: str) -> None:
         present, self.block = self.block, block
-        self.direct(self.unit.library.helper(helper), NOTHING, [], "%trace", False)
+        self.direct(self.unit.library.helper(helper), NOTHING, [], GIVEN, False)
         self.block = present
 
     # Calls.
 
     def invoke(
-        self, function: str, closure: str, operands: Sequence[Operand], trace: str, tail: bool
+        self,
+        function: str,
+        closure: str,
+        operands: Sequence[Operand],
+        trace: Trace,
+        tail: bool,
+        touches: str = "",
     ) -> Operand:
         given = [self.word(operand) for operand in operands]
         for position, word in enumerate(given[IN_REGISTERS:], IN_REGISTERS):
-            self.line(f"store i64 {word}, ptr {_spare(position)}{ROOT}")
+            self.line(f"store i64 {word}, ptr {_spare(position)}{REGISTER}")
         self.widest = max(self.widest, len(given))
-        arguments = passed(trace, closure, *given[:IN_REGISTERS])
-        if tail:
+        arguments = passed(*trace, closure, *given[:IN_REGISTERS])
+        if tail and not (touches or self.is_rare):
             self.end(f"ret i64 {self.let(f'musttail call i64 {function}({arguments})')}")
             return NOTHING
-        return Operand(self.let(f"call i64 {function}({arguments})"))
+        result = Operand(self.let(f"call {RARELY if touches else ''} i64 {function}({arguments}){touches}"))
+        if tail:
+            self.finish(result)
+        return result
 
     def _checked(self, result: Operand, callee: core.Lambda | None, tail: bool) -> Operand:
-        self.callees.add(callee)
+        self.callees[callee] += 1
         if not tail:
             self.awaited.add(callee)
             self.leave_if(self.let(f"icmp eq i64 {result.text}, {UNWINDING.text}"), self.unwind)
@@ -150,7 +174,7 @@ class Caller(Builder):
         code: core.Lambda,
         closure: Operand,
         operands: Sequence[Operand],
-        trace: str,
+        trace: Trace,
         tail: bool,
     ) -> Operand:
         if not self.block.reached:
@@ -161,17 +185,17 @@ class Caller(Builder):
             return self.direct(miscall, NOTHING, [closure, self.list_of(operands)], trace, False)
         if code.variadic:
             operands = [*operands[:required], self.list_of(operands[required:])]
-        fatal = declaration(code) is Special.FATAL
-        result = self.invoke(
-            self.unit.name(code), closure.text, operands, trace, tail and not fatal
-        )
+        declared = declaration(code)
+        fatal, touches = declared is Special.FATAL, TOUCHES.get(declared, "")
+        name = self.unit.name(code)
+        result = self.invoke(name, closure.text, operands, trace, tail and not fatal, touches)
         if fatal:
             self.jump(self.unwind)
             return NOTHING
         return self._checked(result, code, tail)
 
     def indirect(
-        self, closure: Operand, operands: Sequence[Operand], trace: str, tail: bool
+        self, closure: Operand, operands: Sequence[Operand], trace: Trace, tail: bool
     ) -> Operand:
         """Whatever isn't a closure for just these arguments goes to a function that makes a list."""
         word, other = self.word(closure), self.new_block()
@@ -188,18 +212,18 @@ class Caller(Builder):
         return self._through(address.text, word, operands, trace, tail)
 
     def unchecked(
-        self, closure: Operand, operands: Sequence[Operand], trace: str, tail: bool
+        self, closure: Operand, operands: Sequence[Operand], trace: Trace, tail: bool
     ) -> Operand:
         address = self.let(f"load i64, ptr {self.slot(closure.text, 0)}{SLOT}")
         return self._through(address, closure.text, operands, trace, tail)
 
     def _through(
-        self, address: str, closure: str, operands: Sequence[Operand], trace: str, tail: bool
+        self, address: str, closure: str, operands: Sequence[Operand], trace: Trace, tail: bool
     ) -> Operand:
         function = self.let(f"inttoptr i64 {address} to ptr")
         return self._checked(self.invoke(function, closure, operands, trace, tail), None, tail)
 
-    def apply(self, closure: Operand, arguments: Operand, trace: str, tail: bool) -> Operand:
+    def apply(self, closure: Operand, arguments: Operand, trace: Trace, tail: bool) -> Operand:
         result = self.invoke(self.unit.applier(), self.word(closure), [arguments], trace, tail)
         return self._checked(result, None, tail)
 

@@ -11,10 +11,12 @@ from typing import NamedTuple
 
 from sexpr.native import words
 from sexpr.native.builder import (
+    A_VALUE,
     NOTHING,
     SLOT,
     UNCHANGING,
     UNWINDING,
+    VARIABLE,
     Block,
     Form,
     Operand,
@@ -22,10 +24,9 @@ from sexpr.native.builder import (
     literal,
     of_word,
 )
-from sexpr.native.calls import Caller, Unit, shape
+from sexpr.native.calls import GIVEN, TOUCHES, Caller, Unit, shape
 from sexpr.native.library import REGISTERS, Primitive, Special, declaration
 from sexpr.native.procedures import can_call_python
-from sexpr.native.registers import DEPTH_SHIFT
 from sexpr.native.words import Kind
 from sexpr.runtime.calls import accepts
 from sexpr.runtime.costs import CLOSURE_CELLS, PAIR_CELLS
@@ -33,6 +34,7 @@ from sexpr.syntax import core
 from sexpr.syntax.core import Core, Lambda, Variable
 from sexpr.syntax.registry import builtin_of
 from sexpr.values.data import Symbol, Value
+from sexpr.values.environment import Global
 from sexpr.values.places import Place
 
 _FOLDED = {"+", "-", "*", "/", "min", "max", "bitwise-and", "bitwise-ior", "bitwise-xor"}
@@ -59,6 +61,7 @@ class Function(Caller):
     def __init__(self, unit: Unit, node: Lambda) -> None:
         super().__init__(unit)
         self.node = node
+        self.is_rare = declaration(node) in TOUCHES
         self.metered = node.metered  # of the code at hand, which may be an inlined twin's
         self.place: Place | None = None  # of the call that is being written
         self.heads: dict[core.Label, _Head] = {}
@@ -70,11 +73,12 @@ class Function(Caller):
         if node.metered:
             if node.variadic:
                 self.helper("%charge-rest", arguments[-1])
-            self.descend()
+            if unit.calls_out(node):
+                self.descend()
         if node.label:
             self.finish(self.loop(node.label, arguments, node.body, True))
         else:
-            self.begin_pass(node.parameters, arguments, node.body)
+            self.begin_pass(node.parameters, arguments, node.body, "%pay")
             self.finish(self.value(node.body, True))
 
     def value(self, node: Core, tail: bool = False) -> Operand:
@@ -168,7 +172,7 @@ class Function(Caller):
         if isinstance(found, _Cell):
             return Operand(self.let(f"load i64, ptr {found.address}"))
         if isinstance(found, _Captured):
-            word = self.let(f"load i64, ptr {self.slot('%self', found.slot)}{SLOT}")
+            word = self.let(f"load i64, ptr {self.slot('%self', found.slot)}{SLOT}{A_VALUE}")
             return Operand(word, code=self.unit.code_in(variable))
         return found
 
@@ -189,16 +193,15 @@ class Function(Caller):
         if (procedure := self.unit.fixed(node)) is not None:
             return self.datum(procedure)
         root = self.unit.variable(node)
-        return self.helper("%mistake") if root is None else Operand(self.load_root(root))
+        return self.helper("%mistake") if root is None else Operand(self.load_root(root, VARIABLE))
 
     def write_global(self, node: core.GlobalAssign, operand: Operand) -> None:
-        root: int | None = REGISTERS.get(node.variable)
-        if root is None:
-            root = self.unit.variable(node)
-        if root is None:
-            self.helper("%mistake")
+        if node.variable in REGISTERS:
+            self.store_root(REGISTERS[node.variable], self.word(operand))
+        elif (root := self.unit.variable(node)) is not None:
+            self.store_root(root, self.word(operand), VARIABLE)
         else:
-            self.store_root(root, self.word(operand))
+            self.helper("%mistake")
 
     def closures(self, nodes: list[Lambda]) -> list[Operand]:
         """They may refer to each other, so all are made before any is filled."""
@@ -218,9 +221,9 @@ class Function(Caller):
 
     # Loops.
 
-    def begin_pass(self, variables: list[Variable], values: list[Operand], body: Core) -> None:
+    def begin_pass(self, variables: list[Variable], values: list[Operand], body: Core, paying: str) -> None:
         if self.metered:
-            self.charge(core.weight(body), 0)
+            self.helper(paying, constant(core.weight(body)))
         for variable, operand in zip(variables, values, strict=True):
             self.bind(variable, operand)
 
@@ -229,7 +232,7 @@ class Function(Caller):
         self._enter(head, values)
         self.block = head.block
         present = [Operand(self.let(f"load i64, ptr {cell}")) for cell in head.cells]
-        self.begin_pass(label.variables, present, body)
+        self.begin_pass(label.variables, present, body, "%pay-and-poll")
         return self.value(body, tail)
 
     def _enter(self, head: _Head, values: list[Operand]) -> None:
@@ -239,7 +242,7 @@ class Function(Caller):
 
     def again(self, node: core.Jump) -> None:
         values = [self.value(value) for value in node.values]
-        if node.through is not None and self.node.metered:
+        if node.through is not None and self.node.metered and not self.is_itself(node.through):
             procedure, other = (
                 self.read_global(core.GlobalReference(node.through)),
                 self.new_block(),
@@ -249,6 +252,10 @@ class Function(Caller):
             self.indirect(procedure, values, self.leaving_at(node.place), True)
             self.block = present
         self._enter(self.heads[node.label], values)
+
+    def is_itself(self, variable: Global) -> bool:
+        procedure = self.unit.fixed(core.GlobalReference(variable))
+        return self.unit.code_of(procedure) is self.node and not self.node.free
 
     # Calls.
 
@@ -277,13 +284,20 @@ class Function(Caller):
             result = self.built_in(callee, operands, tail)
         else:
             if callee is not None:
-                closure = self.datum(callee)._replace(code=self.unit.code_of(callee))
+                closure = self.known(callee, len(operands))
             if closure.code and closure.code.name == "uncompiled" and not closure.code.metered:
                 named = isinstance(node.operator, core.GlobalReference) and node.operator.variable
                 self.unit.note_gap(named.symbol.name if named else "a procedure", self.place)
             result = self.general(closure, operands, tail, node.place)
         self.place = outer
         return result
+
+    def known(self, callee: Value, count: int) -> Operand:
+        """If its code has no use for the closure, there need be none, nor any copy that isn't inlined."""
+        code = self.unit.code_of(callee)
+        if code and code.metered and accepts(callee, count) and not (code.free or code.itself.references):
+            return NOTHING._replace(code=code)
+        return self.datum(callee)._replace(code=code)
 
     def general(
         self, closure: Operand, operands: list[Operand], tail: bool, place: Place | None
@@ -308,7 +322,7 @@ class Function(Caller):
         outer = self.scope, self.metered, self.trace
         self.scope, self.metered = {}, False
         if tail and self.node.metered:
-            self.trace = "%trace"
+            self.trace = GIVEN
         for variable, operand in zip(code.parameters, operands, strict=True):
             self.bind(variable, operand)
         result = self.value(code.body, tail)
@@ -349,9 +363,8 @@ class Function(Caller):
                 result, self.unwind = self.value(expression), outer
                 return self.join([(result, self.block), (UNWINDING, caught)])
             case Special.WITH_DEPTH, [depth, expression]:
-                top = self.let(f"shl i64 {self.word(self.value(depth))}, {DEPTH_SHIFT - 1}")
-                sites = self.let(f"and i64 {self.trace}, {(1 << DEPTH_SHIFT) - 1}")
-                before, self.trace = self.trace, self.let(f"or i64 {top}, {sites}")
+                left = self.let(f"ashr i64 {self.word(self.value(depth))}, 1")
+                before, self.trace = self.trace, self.trace._replace(depth=left)
                 result, self.trace = self.value(expression), before
                 return result
             case Special.DESCEND, [expression]:
@@ -361,8 +374,7 @@ class Function(Caller):
                 return result
         match special, [self.value(node) for node in nodes]:
             case Special.DEPTH, []:
-                left = self.let(f"ashr i64 {self.trace}, {DEPTH_SHIFT}")
-                return Operand(self.let(f"shl i64 {left}, 1"), Form.FIXNUM)
+                return Operand(self.let(f"shl i64 {self.trace.depth}, 1"), Form.FIXNUM)
             case Special.CONS, [car, cdr]:
                 return self.cons(car, cdr)
             case Special.OBJECT, [Operand(word=int(kind)), *slots]:

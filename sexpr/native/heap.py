@@ -15,12 +15,12 @@ from sexpr.native import words
 from sexpr.native.calls import shape
 from sexpr.native.linking import Linked
 from sexpr.native.module import Module
-from sexpr.native.objects import BY_KIND, PAIR, Foreign, Private, layout_of
+from sexpr.native.objects import BY_KIND, Foreign, Private, layout_of
 from sexpr.native.procedures import spent_continuation, twins_procedure
 from sexpr.native.registers import Register
 from sexpr.native.words import Kind
 from sexpr.syntax import core
-from sexpr.values.data import FALSE, Char, Pair, Symbol, Value, unfold
+from sexpr.values.data import FALSE, Char, Pair, String, Symbol, Value, unfold
 from sexpr.values.numbers import Ratio, ratio
 
 HEAP_BYTES = 1 << 29  # addresses, of which only those in use take memory
@@ -203,6 +203,7 @@ class Decoder:
         self.origin = origin
         self.saw_huge = False
         self._waiting: list[tuple[Value, Callable[[Any, int, Value], object], list[int]]] = []
+        self._pairs: list[tuple[Pair, int]] = []  # each with its index in the heap
         self._tables: list[tuple[HashTable, list[Value]]] = []
 
     def decode(self, word: int) -> Value:
@@ -219,10 +220,15 @@ class Decoder:
         self._tables.clear()
 
     def _fill(self) -> None:
-        while self._waiting:
-            value, put, slots = self._waiting.pop()
-            for slot, word in enumerate(slots):
-                put(value, slot, self.begin(word))
+        memory, begin = self.heap.words, self.begin
+        while self._waiting or self._pairs:
+            while self._pairs:
+                pair, index = self._pairs.pop()
+                pair.car, pair.cdr = begin(memory[index]), begin(memory[index + 1])
+            if self._waiting:
+                value, put, slots = self._waiting.pop()
+                for slot, word in enumerate(slots):
+                    put(value, slot, begin(word))
 
     def put_entries(self, table: HashTable, entries: list[int]) -> None:
         values: list[Value] = [None] * len(entries)
@@ -243,6 +249,8 @@ class Decoder:
             ]
         if (value := self.known.objects.get(word)) is not None:
             return value
+        if word & words.TAG_MASK == words.PAIR:
+            return self._pair(word)
         kind = self.heap.kind(word)
         if kind in _UNCHANGING and word in self.lasting.objects:
             return self.lasting.objects[word]
@@ -255,6 +263,8 @@ class Decoder:
             case Kind.HUGE:
                 self.saw_huge = True
                 return self.begin(slots[0])
+            case Kind.STRING:
+                value = String("".join([chr(slot >> 8) for slot in slots]))
             case Kind.FROZEN:
                 value = self._frozen(word, slots[2])
             case Kind.CLOSURE:
@@ -263,11 +273,17 @@ class Decoder:
                 value = HashTable(self.begin(slots[EQUIVALENCE]).name, self.begin(slots[HASHER]))
                 self.put_entries(value, self.heap.slots(slots[ENTRIES])[: slots[USED]])
             case _:
-                layout = PAIR if kind is None else BY_KIND[kind]
+                layout = BY_KIND[kind]
                 value = layout.blank(len(slots))
                 self._waiting.append((value, layout.put, slots))
         self.known.add(value, word)
         return value
+
+    def _pair(self, word: int) -> Pair:
+        pair = Pair()
+        self.known.add(pair, word)
+        self._pairs.append((pair, (word - self.heap.base) >> 3))
+        return pair
 
     def _frozen(self, word: int, origin: int) -> Value:
         """It came from a number, or else is part of the frozen pair that it names."""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from sexpr.native import words
 from sexpr.native.builder import (
+    A_VALUE,
     FALSE_WORD,
     HEADER,
     NOTHING,
@@ -20,7 +21,6 @@ from sexpr.native.builder import (
     of_truth,
     of_word,
 )
-from sexpr.native.registers import SITE_MASK
 from sexpr.values.randomness import FIRST_MIX, GAMMA, SECOND_MIX
 
 WORD, FIXNUM, REAL, TRUTH = Form
@@ -121,11 +121,11 @@ INTRINSICS: dict[str, Intrinsic] = {
     "%known-fixnum?": Known(FIXNUM),
     "%same?": Same(),
     # Pairs and objects.
-    "%car": Instructions(WORD, WORD, f"{_at(-1)}; load i64, ptr $at{SLOT}"),
-    "%cdr": Instructions(WORD, WORD, f"{_at(7)}; load i64, ptr $at{SLOT}"),
+    "%car": Instructions(WORD, WORD, f"{_at(-1)}; load i64, ptr $at{SLOT}{A_VALUE}"),
+    "%cdr": Instructions(WORD, WORD, f"{_at(7)}; load i64, ptr $at{SLOT}{A_VALUE}"),
     "%set-car!": Instructions(WORD, None, f"{_at(-1)}; store i64 {{1}}, ptr $at{SLOT}"),
     "%set-cdr!": Instructions(WORD, None, f"{_at(7)}; store i64 {{1}}, ptr $at{SLOT}"),
-    "%slot": Instructions(WORD, WORD, f"{_SLOT}; load i64, ptr $s{SLOT}"),
+    "%slot": Instructions(WORD, WORD, f"{_SLOT}; load i64, ptr $s{SLOT}{A_VALUE}"),
     "%slot-set!": Instructions(WORD, None, f"{_SLOT}; store i64 {{2}}, ptr $s{SLOT}"),
     "%kind": Instructions(WORD, FIXNUM, f"{_HEADER}; and i64 $h, 255"),
     "%size": Instructions(WORD, FIXNUM, f"{_HEADER}; lshr i64 $h, 31"),
@@ -197,7 +197,7 @@ INTRINSICS: dict[str, Intrinsic] = {
         $t2 = lshr i64 $z2, 31; $x2 = xor i64 $z2, $t2; $by = lshr i64 {{1}}, 1; $n = lshr i64 $x2, $by;
         shl i64 $n, 1"""),
     # The machine.
-    "%blamed-site": Instructions(WORD, FIXNUM, f"$s = and i64 %trace, {SITE_MASK}; shl i64 $s, 1"),
+    "%blamed-site": Instructions(WORD, FIXNUM, "$s = and i64 %sites, 4294967295; shl i64 $s, 1"),
     "%poll-due?": Instructions(WORD, TRUTH, "call i1 @poll_due()"),
     "%ask-python": Instructions(WORD, TRUTH, "call i1 @ask_python()"),  # false if Python raised
 }  # fmt: skip

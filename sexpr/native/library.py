@@ -5,8 +5,9 @@ arguments. Where the built-in has optional parameters, its twin is given Python'
 Every other definition is a helper, and starts with %. A body may open with a declaration:
 
     (%inline)   it is written out at each call, so its tests of known operands are decided at once
-    (%rare)     it is kept out of the way
-    (%fatal)    so is this, and it never returns
+    (%rare)     it is kept out of the way, and neither calls a closure nor touches a user's variable
+    (%budget)   the same, and it touches only registers
+    (%fatal)    it is kept out of the way, and never returns
 
 Twins are not metered. Each charges just what its built-in does, by calling `%charge` and the like.
 """
@@ -39,6 +40,7 @@ class Special(Enum):
 
     INLINE = "%inline"
     RARE = "%rare"
+    BUDGET = "%budget"
     FATAL = "%fatal"
     CONS = "%cons"
     OBJECT = "%object"  # (%object kind slot ...)

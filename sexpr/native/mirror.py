@@ -22,28 +22,28 @@ from sexpr.native.registers import Register
 from sexpr.values.data import FALSE, Value
 from sexpr.values.environment import Global
 
-SPARE_WORDS = 1 << 16  # that may be dead in the smallest mirror
+SPARE_WORDS = 1 << 13  # that may be dead in the smallest mirror
 
 
 class _Group:
     """The mutable objects of one kind, each with its slots as they last stood."""
 
     def __init__(self, layout: Layout) -> None:
-        self.layout = layout
+        self.read = layout.watched or layout.slots
         self.objects: dict[int, Value] = {}  # by word
         self.shadows: dict[int, Sequence[Value]] = {}
 
     def note(self, word: int, value: Value) -> None:
-        self.objects[word], self.shadows[word] = value, tuple(self.layout.slots(value))
+        self.objects[word], self.shadows[word] = value, tuple(self.read(value))
 
     def changed(self) -> list[int]:
-        now = chain.from_iterable(map(self.layout.slots, self.objects.values()))
+        now = chain.from_iterable(map(self.read, self.objects.values()))
         if all(map(is_, now, chain.from_iterable(self.shadows.values()))):
             return []
         return [
             word
             for word, value in self.objects.items()
-            if not all(map(is_, self.layout.slots(value), self.shadows[word]))
+            if not all(map(is_, self.read(value), self.shadows[word]))
         ]
 
 
@@ -93,10 +93,10 @@ class Mirror:
         for number, variable in self.variables.items():
             if afresh or variable.value is not self._values[number]:
                 self.roots[number] = encoder.encode(variable.value)
-        for group in self._groups.values():
+        for layout, group in self._groups.items():
             for word in group.changed():
                 group.note(word, group.objects[word])
-                encoder.refill(word, group.shadows[word])
+                encoder.refill(word, layout.slots(group.objects[word]))
         for word, shadow in self._tables.items():
             if shadow.changed():
                 encoder.refill(word, table_slots(shadow.table))

@@ -7,7 +7,7 @@ from types import FunctionType
 from typing import NamedTuple
 
 from sexpr.builtins.tables import HashTable
-from sexpr.compile.assumptions import Mention, follow
+from sexpr.compile.assumptions import Mention, follow, takes_depth
 from sexpr.native import intrinsics, support, words
 from sexpr.native.builder import METADATA
 from sexpr.native.calls import shape
@@ -16,7 +16,7 @@ from sexpr.native.memo import written
 from sexpr.native.objects import Private, layout_of
 from sexpr.native.procedures import Procedures
 from sexpr.native.refusal import Unsupported
-from sexpr.native.registers import SITE_MASK, Register
+from sexpr.native.registers import Register
 from sexpr.native.walkers import Walker
 from sexpr.syntax import core
 from sexpr.values.data import Pair, Value, reachable
@@ -24,6 +24,11 @@ from sexpr.values.environment import Environment, Global
 from sexpr.values.places import Place
 
 MOST_INSTRUCTIONS = 400_000  # about a minute's compiling
+MOST_INLINED = int(__import__("os").environ.get("MI",120))
+
+
+def _is_rare(node: core.Lambda) -> bool:
+    return declaration(node) in (Special.RARE, Special.BUDGET, Special.FATAL)
 
 
 class Gap(NamedTuple):
@@ -78,14 +83,14 @@ class Module:
         self._waiting: list[core.Lambda] = []
         self.name(self._driver)
         self.code(self.procedures.uncompiled(None).code)
-        for helper in ("%miscall", "%stack-overflow"):
+        for helper in ("%miscall", "%stack-overflow", "%poll"):
             self.name(self.library.helper(helper))
         self._search(self.data)
         size = 0
         for node in self._waiting:
             self._functions[node] = written(self, node)
             size += self._functions[node].size
-            if size > MOST_INSTRUCTIONS or len(self.places) >= SITE_MASK:
+            if size > MOST_INSTRUCTIONS:
                 raise Unsupported("there is too much code to compile", node.place)
         if assigned := self._assigned & self.relied_on.keys() - self.dynamic:
             self.dynamic |= assigned
@@ -159,6 +164,9 @@ class Module:
     def code_in(self, variable: core.Variable) -> core.Lambda | None:
         return self._known.get(variable)
 
+    def calls_out(self, node: core.Lambda) -> bool:
+        return takes_depth(node)
+
     def spreader(self, count: int) -> str:
         if count not in self._spreaders:
             self._spreaders[count] = support.spreader(self, count)
@@ -210,18 +218,46 @@ class Module:
 
     # The whole text.
 
-    def _unbounded(self) -> set[core.Lambda | None]:
+    def _unbounded(self, through_closures: bool) -> set[core.Lambda | None]:
         """The functions that may lead to a recursion. None stands for any closure."""
-        left: set[core.Lambda | None] = {None, *self._functions}
+        left: set[core.Lambda | None] = {None, *self._functions} if through_closures else {*self._functions}
         while bounded := [
             node for node in left if node and left.isdisjoint(self._functions[node].callees)
         ]:
             left.difference_update(bounded)
         return left
 
+    def _small(self) -> dict[core.Lambda, int]:
+        """The functions to inline everywhere, each with its size once its own callees are inlined.
+
+        LLVM would go by all of their instructions, most of which are for errors and are never run.
+        """
+        sizes: dict[core.Lambda, int] = {}
+        seen: set[core.Lambda] = set()
+
+        def measure(node: core.Lambda) -> None:
+            seen.add(node)
+            body = self._functions[node]
+            size = body.size
+            for callee, calls in body.callees.items():
+                if callee is None or _is_rare(callee):
+                    continue
+                if callee not in seen:
+                    measure(callee)
+                size += calls * sizes[callee] if callee in sizes else MOST_INLINED
+            if size < MOST_INLINED and not _is_rare(node):
+                sizes[node] = size
+
+        for node in self._functions:
+            if node not in seen:
+                measure(node)
+        return sizes
+
     def _text(self) -> str:
-        unbounded = self._unbounded()
-        check = support.stack_check(self.name(self.library.helper("%stack-overflow")))
+        unbounded, small = self._unbounded(True), self._small()
+        cyclic = self._unbounded(False) | unbounded.intersection(self.codes)
+        stack_check = support.stack_check(self.name(self.library.helper("%stack-overflow")))
+        poll_check = support.poll_check(self.name(self.library.helper("%poll")))
         codes = ", ".join(f"ptr {self._names[node]}" for node in self.codes)
         count = len(Register) + len(self.roots)
         widest = max(function.widest for function in self._functions.values())
@@ -233,10 +269,10 @@ class Module:
             support.fixed_part(self._names[self._driver]),
         ]
         for node, function in self._functions.items():
-            rare = declaration(node) in (Special.RARE, Special.FATAL)
-            attributes = "cold noinline" if rare else ""
-            opening = "" if unbounded.isdisjoint(function.awaited) else check
-            parts.append(support.definition(self._names[node], function, attributes, opening))
+            attributes = "alwaysinline" if node in small else "cold noinline" if _is_rare(node) else ""
+            checks = [] if unbounded.isdisjoint(function.awaited) else [stack_check]
+            checks += [poll_check] if node.metered and node in cyclic else []
+            parts.append(support.definition(self._names[node], function, attributes, checks))
         for taken, body in self._spreaders.items():
             parts.append(support.definition(self.spreader(taken), body, "noinline"))
         shapes = sorted({shape(node) for node in self.codes})

@@ -48,6 +48,7 @@ class Layout(NamedTuple):
     blank: Callable[[int], Any]
     put: Callable[[Any, int, Value], object]
     mutable: bool = True
+    watched: Callable[[Any], Sequence[Any]] | None = None  # if it is quicker to read than `slots`
 
 
 def _put_in_pair(pair: Pair, slot: int, value: Value) -> None:
@@ -97,6 +98,7 @@ _LAYOUTS: dict[type, Layout] = {
         lambda string: [*map(Char, string.glyphs)],
         lambda size: String(" " * size),
         lambda string, slot, char: string.editable().__setitem__(slot, char.glyph),
+        watched=attrgetter("glyphs"),
     ),
     Bytevector: Layout(
         Kind.BYTEVECTOR,

@@ -25,9 +25,9 @@ class Register(IntEnum):
     PYTHON_THREAD = auto()
     LAST_POLL = auto()  # on the clock
 
-    # The budget. Outside a sandbox, steps only count down to the next look at the clock.
+    # The budget, which outside a sandbox is too large to spend.
     STEPS = auto()
-    RESERVE = auto()  # the rest of a sandbox's steps
+    MARK = auto()  # the steps at which to look at the clock
     CELLS = auto()
     INSIDE = auto()
     SCORING = auto()  # a sandbox's value must be finite
@@ -58,10 +58,3 @@ class Register(IntEnum):
 
 
 FIRST_LASTING = Register.PARAMETERS
-
-# Each call is passed a trace, one word with three fields. From the top they are: the depth that is
-# left; the site of the call that waits for the result; and the site that an error would be put at.
-SITE_BITS = 20
-DEPTH_SHIFT = 2 * SITE_BITS
-SITE_MASK = (1 << SITE_BITS) - 1
-MOST_DEPTH = (1 << 23) - 1

@@ -65,11 +65,10 @@ class Requests:
     def _built_in(self, name: str, arguments: list[Value], charged: bool) -> Reply:
         roots, meter = self.roots, None
         if charged:
-            steps = (roots[Register.STEPS] + roots[Register.RESERVE]) >> 1
-            meter = Meter(Budget(steps, 0, roots[Register.CELLS] >> 1), ())
+            meter = Meter(Budget(roots[Register.STEPS] >> 1, 0, roots[Register.CELLS] >> 1), ())
         reply = self._run(BUILTINS[name], arguments, meter)
         if meter is not None:
-            roots[Register.STEPS] -= min(steps - meter.steps, steps + 1) << 1
+            roots[Register.STEPS] = max(meter.steps, -1) << 1
             roots[Register.CELLS] = max(meter.cells, -1) << 1
         if reply.kind != "value":
             return reply

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sexpr.native import words
 from sexpr.native.builder import (
     LIKELY,
     NOTHING,
-    ROOT,
+    REGISTER,
     SLOT,
     UNLIKELY,
     UNWINDING,
@@ -16,9 +18,9 @@ from sexpr.native.builder import (
     constant,
     root_address,
 )
-from sexpr.native.calls import SIGNATURE, Caller, Unit, passed
+from sexpr.native.calls import GIVEN, RARELY, SIGNATURE, Caller, Unit, passed
 from sexpr.native.intrinsics import INTRINSICS
-from sexpr.native.registers import DEPTH_SHIFT, FIRST_LASTING, Register
+from sexpr.native.registers import FIRST_LASTING, Register
 from sexpr.native.words import Kind
 from sexpr.syntax import core
 from sexpr.values.data import NIL
@@ -53,7 +55,7 @@ define internal i1 @on_stack(ptr %function, ptr %stack, ptr %kept) noinline optn
 }}
 
 define internal i1 @drive() noinline nounwind {{
-  %result = call i64 {driver}({passed(str(DEEPEST_CALL << DEPTH_SHIFT))})
+  %result = call i64 {driver}({passed(str(DEEPEST_CALL), "0")})
   ret i1 true
 }}
 
@@ -122,12 +124,12 @@ other:
 
 ; This can't fail, so at the heap's end it uses one block again. The driver sees the top past the limit.
 define internal preserve_mostcc i64 @box_in_heap(i64 %bits) noinline cold nounwind {{
-  %top = load i64, ptr {_AT["TOP"]}{ROOT}
-  %limit = load i64, ptr {_AT["LIMIT"]}{ROOT}
+  %top = load i64, ptr {_AT["TOP"]}{REGISTER}
+  %limit = load i64, ptr {_AT["LIMIT"]}{REGISTER}
   %full = icmp ugt i64 %top, %limit
   %past = add i64 %top, 32
   %end = select i1 %full, i64 %top, i64 %past
-  store i64 %end, ptr {_AT["TOP"]}{ROOT}
+  store i64 %end, ptr {_AT["TOP"]}{REGISTER}
   %block = inttoptr i64 %top to ptr
   store i64 {words.header(Kind.REAL, 2)}, ptr %block
   %upper = lshr i64 %bits, 32
@@ -169,12 +171,28 @@ other:
 def stack_check(overflow: str) -> str:
     """To open a function that may recurse. Depth alone says nothing of the size of frames."""
     return f"""%stack = call ptr @llvm.stacksave.p0()
-%floor = load ptr, ptr {_AT["STACK_LIMIT"]}{ROOT}
+%floor = load ptr, ptr {_AT["STACK_LIMIT"]}{REGISTER}
 %spent = icmp ult ptr %stack, %floor
-br i1 %spent, label %overflow, label %start{UNLIKELY}
+br i1 %spent, label %overflow, label %within{UNLIKELY}
 overflow:
-%left = call i64 {overflow}({passed("%trace")})
-ret i64 {UNWINDING.text}"""
+%left = call i64 {overflow}({passed(*GIVEN)})
+ret i64 {UNWINDING.text}
+within:"""
+
+
+def poll_check(poll: str) -> str:
+    """To open a function that may be part of a loop made of calls."""
+    return f"""%steps = load i64, ptr {_AT["STEPS"]}{REGISTER}
+%mark = load i64, ptr {_AT["MARK"]}{REGISTER}
+%due = icmp slt i64 %steps, %mark
+br i1 %due, label %poll, label %polled{UNLIKELY}
+poll:
+%answer = call {RARELY} i64 {poll}({passed(*GIVEN)}){REGISTER}
+%stopped = icmp eq i64 %answer, {UNWINDING.text}
+br i1 %stopped, label %stop, label %polled
+stop:
+ret i64 {UNWINDING.text}
+polled:"""
 
 
 class Body(NamedTuple):
@@ -184,25 +202,27 @@ class Body(NamedTuple):
     blocks: str
     size: int
     widest: int
-    callees: set[core.Lambda | None]
+    is_rare: bool
+    callees: Counter[core.Lambda | None]
     awaited: set[core.Lambda | None]
 
 
 def body_of(caller: Caller) -> Body:
     cells, calls = "\n".join(caller.cells), (caller.callees, caller.awaited)
-    return Body(cells, caller.text(), caller.count, caller.widest, *calls)
+    return Body(cells, caller.text(), caller.count, caller.widest, caller.is_rare, *calls)
 
 
-def definition(name: str, body: Body, attributes: str = "", check: str = "") -> str:
-    head = f"define internal i64 {name}({SIGNATURE}) nounwind {attributes} align 16"
-    return f"{head} {{\nentry:\n{body.cells}\n{check or 'br label %start'}\n{body.blocks}\n}}"
+def definition(name: str, body: Body, attributes: str, checks: Sequence[str] = ()) -> str:
+    convention = RARELY if body.is_rare else ""
+    head = f"define internal {convention} i64 {name}({SIGNATURE}) nounwind {attributes} align 16 {{"
+    return "\n".join([head, "entry:", body.cells, *checks, "br label %start", body.blocks, "}"])
 
 
 def spreader(unit: Unit, count: int) -> Body:
     """Stands in for the code of whatever is called with `count` arguments and doesn't just take them."""
     body = Caller(unit)
     arguments = body.list_of(body.arguments(count))
-    body.apply(Operand("%self"), arguments, "%trace", True)
+    body.apply(Operand("%self"), arguments, GIVEN, True)
     return body_of(body)
 
 
@@ -235,9 +255,9 @@ def applier(unit: Unit, shapes: list[int]) -> Body:
             items.append(rest)
         else:
             need(use("%same?", rest, constant(NIL)))
-        body.unchecked(closure, items, "%trace", True)
+        body.unchecked(closure, items, GIVEN, True)
         body.block = other
     body.jump(wrong)
     body.block = wrong
-    body.direct(unit.library.helper("%miscall"), NOTHING, [closure, arguments], "%trace", False)
+    body.direct(unit.library.helper("%miscall"), NOTHING, [closure, arguments], GIVEN, False)
     return body_of(body)

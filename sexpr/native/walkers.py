@@ -12,7 +12,6 @@ from collections.abc import Hashable
 from sexpr.compile.walker import LazyForms, lazy_form
 from sexpr.native.library import standard
 from sexpr.native.objects import Foreign, Private
-from sexpr.native.registers import MOST_DEPTH
 from sexpr.runtime.calls import WIDEST_CALL, accepts
 from sexpr.syntax import core
 from sexpr.syntax.expander import KEYWORDS
@@ -28,8 +27,7 @@ class Walker(Private):
 
     def __init__(self, environment: Environment, forms: LazyForms | None) -> None:
         assert environment.budget is not None
-        steps, depth, cells = environment.budget
-        budget = [min(steps, MOST_BUDGET), min(depth, MOST_DEPTH), min(cells, MOST_BUDGET)]
+        budget = [min(limit, MOST_BUDGET) for limit in environment.budget]
         defines = forms is not None and environment.find(Symbol("let*")) is KEYWORDS["let*"]
         super().__init__([Foreign(self), *budget, boolean(defines), NIL])
         self.environment = environment

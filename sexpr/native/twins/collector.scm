@@ -3,7 +3,6 @@
 
 ;; Gives the address that the heap may grow to before the next collection.
 (define (%collect!)
-  (%rare)
   (let* ((base (%address %base))
          (young (%address %young))
          (shift (%fx- (%address %snapshot) base))
@@ -24,7 +23,6 @@
 
 ;; Move what the words from `from` up to `to` point at. Gives the next free address.
 (define (%forward! from to free)
-  (%rare)
   (let ((young (%address %young)) (shift (%fx- (%address %snapshot) (%address %base))))
     (let next ((at from) (free free))
       (if (%fx< at to)

@@ -13,16 +13,19 @@
 (define (%as-one results)
   (if (%same? (%count-to 2 results) 1) (%car results) (%list->object %values-kind results)))
 
+(define (apply/2 procedure last)
+  (%general)
+  (%apply procedure (%spread-copy last)))
+
 (define (apply procedure first . rest)
   (%general)
-  (let* ((arguments (%cons first rest))
-         (last (%nth arguments (%count rest)))
-         (_ (%copies last)))
-    (unless (%list? last) (%refuse-apply last))
-    (do ((at arguments (%cdr at))) ((%null? (%cdr at)) (%set-car! at (%copied last '()))))
+  (let ((arguments (%cons first rest)))
+    (do ((at arguments (%cdr at))) ((%null? (%cdr at)) (%set-car! at (%spread-copy (%car at)))))
     (%apply procedure (%spliced arguments))))
 
-(define (%refuse-apply last) (%fatal) (%refuse 'apply #f last))
+(define (%spread-copy items)
+  (%copies items)
+  (if (%list? items) (%copied items '()) (%refuse 'apply #f items)))
 
 (define (call-with-values producer consumer)
   (%inline)

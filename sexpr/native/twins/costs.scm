@@ -1,4 +1,4 @@
-;; Budgets, and the twins of `runtime/costs.py`. A sandbox's steps are %steps and %reserve together.
+;; Budgets, and the twins of `runtime/costs.py`.
 
 (define %steps-between-polls 4000)
 (define %plenty 1152921504606846976)
@@ -10,25 +10,23 @@
     (set! %steps left)
     (when (%fx< left 0) (%overdrawn))))
 
+;; For each turn of a loop. The mark is never below 0, so one test serves.
+(define (%pay-and-poll steps)
+  (%inline)
+  (let ((left (%fx- %steps steps)))
+    (set! %steps left)
+    (when (%fx< left %mark) (%poll))))
+
+(define (%set-mark!) (%inline) (set! %mark (%fx- %steps (%least %steps %steps-between-polls))))
+
 (define (%charge steps cells)
   (%inline)
-  (if (%same? cells 0)
-      (%pay steps)
-      (let ((left (%fx- %cells cells)))
-        (set! %cells left)
-        (unless (%same? steps 0) (set! %steps (%fx- %steps steps)))
-        (when (or (%fx< left 0) (and (not (%same? steps 0)) (%fx< %steps 0))) (%overdrawn)))))
+  (unless (%same? cells 0)
+    (set! %cells (%fx- %cells cells))
+    (when (%fx< %cells 0) (%overdrawn)))
+  (unless (%same? steps 0) (%pay steps)))
 
-(define (%overdrawn)
-  (%rare)
-  (let ((left (if %inside (%fx+ %steps %reserve) %steps-between-polls)))
-    (unless %inside (set! %cells %plenty))
-    (cond ((%fx< %cells 0) (%stop 'allocation))
-          ((%fx< left 0) (%stop 'step)))
-    (set! %steps (%least left %steps-between-polls))
-    (set! %reserve (%fx- left %steps))
-    (%poll)))
-
+(define (%overdrawn) (%fatal) (%stop (if (%fx< %cells 0) 'allocation 'step)))
 (define (%too-deep) (%fatal) (if %inside (%stop 'depth) (%stack-overflow)))
 
 (define (%stop budget)
@@ -56,7 +54,7 @@
         ((%is? x %huge-kind) (%huge))
         (else 0)))
 
-(define (%bulk steps cells) (%rare) (%charge steps cells))
+(define (%bulk steps cells) (%budget) (%charge steps cells))
 (define (%charge-rest items) (%inline) (%metered (%bulk 0 (%fx* (%count items) 8))))
 (define (%per-argument items)
   (%inline)

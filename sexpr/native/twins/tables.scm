@@ -33,7 +33,7 @@
           (else (%hash-whole table key)))))
 
 (define (%by-contents? table) (%inline) (case (%slot table %equivalence) ((equal? string=?) #t) (else #f)))
-(define (%mixed code part) (%inline) (%scramble (%xor (%shift-left code 20) (%fx+ code (%scramble part)))))
+(define (%mixed code part) (%inline) (%scramble (%fx+ (%fx* code 1000003) (%scramble part))))
 
 (define (%hash-whole table key)
   (cond ((or (%fixnum? key) (%immediate? key)) (%scramble key))
@@ -48,8 +48,12 @@
 (define (%hash-parts table key code room)
   (%set-car! room (%fx- (%car room) 1))
   (cond ((%fx< (%car room) 0) code)
+        ((or (%fixnum? key) (%immediate? key)) (%mixed code key))
         ((%pair? key) (%hash-parts table (%cdr key) (%hash-parts table (%car key) (%mixed code 1) room) room))
-        ((or (vector? key) (string? key) (bytevector? key))
+        ((or (string? key) (bytevector? key))
+         (do ((i 0 (%fx+ i 1)) (sum code (%fx+ (%fx* sum 31) (%and (%slot key i) -1))))
+             ((%same? i (%size key)) (%mixed 0 sum))))
+        ((vector? key)
          (do ((i 0 (%fx+ i 1)) (code code (%hash-parts table (%slot key i) code room)))
              ((or (%same? i (%size key)) (%fx< (%car room) 0)) code)))
         (else (%mixed code (%hash-whole table key)))))

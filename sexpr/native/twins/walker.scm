@@ -13,7 +13,7 @@
 
 (define (%run-tree tree frame)
   (%inline)
-  (%pay (%slot tree 4))
+  (%pay-and-poll (%slot tree 4))
   (%descend (%call (%slot tree 3) frame)))
 
 ;; For a tree whose number of parameters wasn't known beforehand.
@@ -25,19 +25,16 @@
 
 (define (%enter tree frame)
   (%inline)
-  (let* ((walker (%slot tree 0))
-         (first (%least (%slot walker 1) %steps))
-         (spare (%fx- %steps first))
-         (handlers %handlers)
-         (winds %winds))
-    (set! %steps first)
-    (set! %reserve (%fx- (%slot walker 1) first))
+  (let* ((walker (%slot tree 0)) (steps %steps) (mark %mark) (handlers %handlers) (winds %winds))
+    (set! %steps (%slot walker 1))
+    (%set-mark!)
     (set! %cells (%slot walker 3))
     (set! %handlers '())
     (set! %inside #t)
     (let ((result (%try (%with-depth (%slot walker 2) (%run-tree tree frame)))))
       (set! %inside #f)
-      (set! %steps (%fx+ %steps spare))
+      (set! %steps (%fx- steps (%least (%fx- (%slot walker 1) %steps) %steps-between-polls)))
+      (set! %mark mark)
       (set! %cells %plenty)
       (set! %handlers handlers)
       (set! %winds winds)
@@ -53,7 +50,6 @@
 
 (define (%leave-sandbox)
   (%fatal)
-  (when (%fx< %steps 0) (set! %steps 0))
   (when (%symbol? %thrown)
     (let ((message (case %thrown
                      ((step) "sandbox: the step budget is used up")
