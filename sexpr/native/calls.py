@@ -60,11 +60,11 @@ class Unit(Protocol):
     library: Library
 
     def name(self, node: core.Lambda) -> str: ...
-    def code(self, node: core.Lambda) -> str: ...
+    def code(self, node: core.Lambda) -> int: ...
     def remember(self, variable: core.Variable, node: core.Lambda) -> None: ...
     def code_in(self, variable: core.Variable) -> core.Lambda | None: ...
     def calls_out(self, node: core.Lambda) -> bool: ...
-    def spreader(self, count: int) -> str: ...
+    def dispatcher(self, count: int) -> str: ...
     def applier(self) -> str: ...
     def site(self, place: Place) -> int: ...
     def atom(self, value: Value) -> int: ...
@@ -148,6 +148,7 @@ class Caller(Builder):
         trace: Trace,
         tail: bool,
         touches: str = "",
+        attributes: str = "",
     ) -> Operand:
         given = [self.word(operand) for operand in operands]
         for position, word in enumerate(given[IN_REGISTERS:], IN_REGISTERS):
@@ -155,7 +156,7 @@ class Caller(Builder):
         self.widest = max(self.widest, len(given))
         arguments = passed(*trace, closure, *given[:IN_REGISTERS])
         if tail and not (touches or self.is_rare):
-            self.end(f"ret i64 {self.let(f'musttail call i64 {function}({arguments})')}")
+            self.end(f"ret i64 {self.let(f'musttail call i64 {function}({arguments}) {attributes}')}")
             return NOTHING
         result = Operand(self.let(f"call {RARELY if touches else ''} i64 {function}({arguments}){touches}"))
         if tail:
@@ -197,31 +198,9 @@ class Caller(Builder):
     def indirect(
         self, closure: Operand, operands: Sequence[Operand], trace: Trace, tail: bool
     ) -> Operand:
-        """Whatever isn't a closure for just these arguments goes to a function that makes a list."""
-        word, other = self.word(closure), self.new_block()
-        tag = self.let(f"and i64 {word}, {words.TAG_MASK}")
-        self.leave_if(self.let(f"icmp ne i64 {tag}, {words.OBJECT}"), other)
-        header = self.let(f"load i64, ptr {self.address(word, -words.OBJECT)}{HEADER}")
-        wanted = words.header(Kind.CLOSURE, 0, words.shape_of(len(operands), False))
-        self.leave_if(
-            self.let(f"icmp ne i32 {self.let(f'trunc i64 {header} to i32')}, {wanted}"), other
-        )
-        code = Operand(self.let(f"load i64, ptr {self.slot(word, 0)}{SLOT}"))
-        spreader = Operand(f"ptrtoint (ptr {self.unit.spreader(len(operands))} to i64)")
-        address = self.join([(code, self.block), (spreader, other)])
-        return self._through(address.text, word, operands, trace, tail)
-
-    def unchecked(
-        self, closure: Operand, operands: Sequence[Operand], trace: Trace, tail: bool
-    ) -> Operand:
-        address = self.let(f"load i64, ptr {self.slot(closure.text, 0)}{SLOT}")
-        return self._through(address, closure.text, operands, trace, tail)
-
-    def _through(
-        self, address: str, closure: str, operands: Sequence[Operand], trace: Trace, tail: bool
-    ) -> Operand:
-        function = self.let(f"inttoptr i64 {address} to ptr")
-        return self._checked(self.invoke(function, closure, operands, trace, tail), None, tail)
+        dispatcher = self.unit.dispatcher(len(operands))
+        result = self.invoke(dispatcher, self.word(closure), operands, trace, tail)
+        return self._checked(result, None, tail)
 
     def apply(self, closure: Operand, arguments: Operand, trace: Trace, tail: bool) -> Operand:
         result = self.invoke(self.unit.applier(), self.word(closure), [arguments], trace, tail)
@@ -254,9 +233,9 @@ class Caller(Builder):
             chain = self.cons(item, chain)
         return chain
 
-    def blank(self, kind: Kind, size: int, shape: int = 0) -> str:
+    def blank(self, kind: Kind, size: int, code: int = 0) -> str:
         word = self.allocate(words.block_bytes(size), words.OBJECT)
-        header = words.header(kind, size, shape)
+        header = words.header(kind, size, code)
         self.line(f"store i64 {header}, ptr {self.address(word, -words.OBJECT)}{HEADER}")
         return word
 

@@ -210,13 +210,12 @@ class Function(Caller):
             if self.metered:
                 self.charge(10, CLOSURE_CELLS + 16 * len(node.free))
             made.append(
-                Operand(self.blank(Kind.CLOSURE, 1 + len(node.free), shape(node)), code=node)
+                Operand(self.blank(Kind.CLOSURE, 1 + len(node.free), self.unit.code(node)), code=node)
             )
             self.scope[node.itself] = made[-1]
             self.unit.remember(node.itself, node)
         for node, closure in zip(nodes, made, strict=True):
-            code = Operand(f"ptrtoint (ptr {self.unit.code(node)} to i64)")
-            self.fill(closure.text, [code, *map(self.held, node.free)])
+            self.fill(closure.text, [constant(shape(node)), *map(self.held, node.free)])
         return made
 
     # Loops.
@@ -382,7 +381,7 @@ class Function(Caller):
             case Special.BLANK, [kind, size]:
                 return self.blank_of_size(kind, size)
             case Special.CALL, [closure, *operands]:
-                return self.unchecked(closure, operands, self.trace, tail)
+                return self.indirect(closure, operands, self.trace, tail)
             case Special.APPLY, [closure, arguments]:
                 trace = self.leaving_at(None) if tail else self.waiting_at(self.place)
                 return self.apply(closure, arguments, trace, tail)

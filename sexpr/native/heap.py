@@ -47,8 +47,7 @@ class Heap:
         self.region = Region(HEAP_BYTES + _SPARE_BYTES)
         self.base = self.region.start
         self.words = memoryview(self.region.memory).cast("q")
-        self.addresses = dict(zip(module.codes, linked.codes, strict=True))
-        self.codes = dict(zip(linked.codes, module.codes, strict=True))
+        self.codes = list(module.codes)
         self.roots[Register.BASE], self.roots[Register.LIMIT] = self.base, self.base + HEAP_BYTES
         self.clear()
 
@@ -63,7 +62,7 @@ class Heap:
             self.atoms.append(value)
         return number << 8 | (words.SYMBOL if type(value) is Symbol else words.FOREIGN)
 
-    def allocate(self, kind: Kind | None, size: int, shape: int = 0) -> int:
+    def allocate(self, kind: Kind | None, size: int, code: int = 0) -> int:
         """The word for a new object, or with no `kind`, a pair."""
         top: int = self.roots[Register.TOP]
         end = top + (16 if kind is None else words.block_bytes(size))
@@ -73,7 +72,7 @@ class Heap:
         if kind is None:
             return top | words.PAIR
         self.words[self.index(end) - 1] = 0
-        self.words[self.index(top)] = words.header(kind, size, shape)
+        self.words[self.index(top)] = words.header(kind, size, code)
         return top | (words.FROZEN_PAIR if kind is Kind.FROZEN else words.OBJECT)
 
     def index(self, word: int) -> int:
@@ -154,8 +153,8 @@ class Encoder:
         self.known.add(value, word)
         return word
 
-    def _object(self, kind: Kind | None, slots: Sequence[Value], shape: int = 0) -> int:
-        word = self.heap.allocate(kind, len(slots), shape)
+    def _object(self, kind: Kind | None, slots: Sequence[Value], code: int = 0) -> int:
+        word = self.heap.allocate(kind, len(slots), code)
         self._waiting.append((self.heap.first_slot(word), slots))
         return word
 
@@ -168,11 +167,11 @@ class Encoder:
         return self._object(Kind.RATIO, parts)
 
     def _closure(self, procedure: Value) -> int:
-        procedures = self.heap.module.procedures
+        procedures, numbers = self.heap.module.procedures, self.heap.module.codes
         code, captured = procedures.closure(procedure)
-        if code not in self.heap.addresses:
+        if code not in numbers:
             code, captured = procedures.uncompiled(procedure)
-        return self._object(Kind.CLOSURE, [self.heap.addresses[code] >> 1, *captured], shape(code))
+        return self._object(Kind.CLOSURE, [shape(code), *captured], numbers[code])
 
 
 def is_huge(value: Value) -> bool:
@@ -268,7 +267,8 @@ class Decoder:
             case Kind.FROZEN:
                 value = self._frozen(word, slots[2])
             case Kind.CLOSURE:
-                value = self._procedure(self.heap.codes[slots[0]], slots[1:])
+                code = self.heap.codes[words.code_of(self.heap.words[self.heap.index(word)])]
+                value = self._procedure(code, slots[1:])
             case Kind.TABLE:
                 value = HashTable(self.begin(slots[EQUIVALENCE]).name, self.begin(slots[HASHER]))
                 self.put_entries(value, self.heap.slots(slots[ENTRIES])[: slots[USED]])

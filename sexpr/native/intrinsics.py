@@ -129,7 +129,6 @@ INTRINSICS: dict[str, Intrinsic] = {
     "%slot-set!": Instructions(WORD, None, f"{_SLOT}; store i64 {{2}}, ptr $s{SLOT}"),
     "%kind": Instructions(WORD, FIXNUM, f"{_HEADER}; and i64 $h, 255"),
     "%size": Instructions(WORD, FIXNUM, f"{_HEADER}; lshr i64 $h, 31"),
-    "%shape": Instructions(WORD, FIXNUM, f"{_HEADER}; $s = lshr i64 $h, 7; and i64 $s, 16777214"),
     "%retag": Instructions(WORD, WORD, "$b = and i64 {0}, -16; $t = lshr i64 {1}, 1; or i64 $b, $t"),
     "%payload": Instructions(WORD, FIXNUM, "$n = lshr i64 {0}, 8; shl i64 $n, 1"),
     "%code->char": Instructions(WORD, WORD, f"$n = shl i64 {{0}}, 7; or i64 $n, {words.CHAR}"),

@@ -50,7 +50,7 @@ class Special(Enum):
     WITH_DEPTH = "%with-depth"  # (%with-depth depth expression)
     DEPTH = "%depth"  # what is left of it
     DESCEND = "%descend"  # (%descend expression), one level deeper, as a metered procedure goes
-    CALL = "%call"  # of a closure that is known to take these arguments
+    CALL = "%call"  # of another twin's closure, which is told of the same sites
     APPLY = "%apply"  # to a fresh list. In a tail position, it forgets the site, as `apply` does
 
 

@@ -86,17 +86,16 @@ def _object_code(source: str) -> bytes:
 class Linked:
     """One copy of a module's code, with registers and roots of its own. It is unloaded with this."""
 
-    def __init__(self, source: str, roots: int, codes: int) -> None:
+    def __init__(self, source: str, roots: int) -> None:
         with _LOCK:
             builder = _llvm().JITLibraryBuilder().add_object_img(_object_code(source))
             for name in support.PYTHON_FUNCTIONS:
                 address = ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value
                 builder.import_symbol(name, address)
-            for name in (support.ENTRY, support.ROOTS, support.CODES):
+            for name in (support.ENTRY, support.ROOTS):
                 builder.export_symbol(name)
             self._library = builder.add_current_process().link(_linker(), f"m{next(_NUMBERS)}")
         # An exception that Python raised for machine code comes out of this call.
         self.enter: Callable[[], None] = ctypes.PYFUNCTYPE(None)(self._library[support.ENTRY])
         self.roots_address: int = self._library[support.ROOTS]
         self.roots: Any = (ctypes.c_int64 * roots).from_address(self.roots_address)
-        self.codes = list((ctypes.c_int64 * codes).from_address(self._library[support.CODES]))

@@ -51,7 +51,7 @@ class Machine:
     def __init__(self, module: Module) -> None:
         self.module = module
         self.places = [None, *module.places]
-        self.linked = Linked(module.source, len(Register) + len(module.roots), len(module.codes))
+        self.linked = Linked(module.source, len(Register) + len(module.roots))
         self.roots = roots = self.linked.roots
         try:
             self.heap = Heap(module, self.linked)

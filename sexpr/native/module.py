@@ -10,7 +10,6 @@ from sexpr.builtins.tables import HashTable
 from sexpr.compile.assumptions import Mention, follow, takes_depth
 from sexpr.native import intrinsics, support, words
 from sexpr.native.builder import METADATA
-from sexpr.native.calls import shape
 from sexpr.native.library import Library, Special, declaration
 from sexpr.native.memo import written
 from sexpr.native.objects import Private, layout_of
@@ -66,7 +65,7 @@ class Module:
     def _translate(self) -> None:
         self._settled = True
         self._known: dict[core.Variable, core.Lambda] = {}
-        self.codes: dict[core.Lambda, None] = {}  # those that a closure may have
+        self.codes: dict[core.Lambda, int] = {}  # those that a closure may have, numbered
         self.places: dict[Place, int] = {}
         self.atoms: dict[Value, int] = {}
         self.roots: list[Value] = []  # a `Global` stands for its value
@@ -79,7 +78,7 @@ class Module:
         self._functions: dict[core.Lambda, support.Body] = {}
         self._root_numbers: dict[int, int] = {}
         self._seen: dict[int, Value] = {}
-        self._spreaders: dict[int, support.Body] = {}
+        self._counts: set[int] = set()  # of arguments, in calls of closures
         self._waiting: list[core.Lambda] = []
         self.name(self._driver)
         self.code(self.procedures.uncompiled(None).code)
@@ -149,9 +148,9 @@ class Module:
             self._waiting.append(node)
         return self._names[node]
 
-    def code(self, node: core.Lambda) -> str:
-        self.codes[node] = None
-        return self.name(node)
+    def code(self, node: core.Lambda) -> int:
+        self.name(node)
+        return self.codes.setdefault(node, len(self.codes))
 
     def code_of(self, procedure: Value) -> core.Lambda | None:
         if not isinstance(procedure, FunctionType):
@@ -167,10 +166,9 @@ class Module:
     def calls_out(self, node: core.Lambda) -> bool:
         return takes_depth(node)
 
-    def spreader(self, count: int) -> str:
-        if count not in self._spreaders:
-            self._spreaders[count] = support.spreader(self, count)
-        return f"@spread{count}"
+    def dispatcher(self, count: int) -> str:
+        self._counts.add(count)
+        return f"@call{count}"
 
     def applier(self) -> str:
         return "@apply"
@@ -258,12 +256,10 @@ class Module:
         cyclic = self._unbounded(False) | unbounded.intersection(self.codes)
         stack_check = support.stack_check(self.name(self.library.helper("%stack-overflow")))
         poll_check = support.poll_check(self.name(self.library.helper("%poll")))
-        codes = ", ".join(f"ptr {self._names[node]}" for node in self.codes)
         count = len(Register) + len(self.roots)
         widest = max(function.widest for function in self._functions.values())
         parts = [
             f"@{support.ROOTS} = hidden global [{count} x i64] zeroinitializer, align 64",
-            f"@{support.CODES} = constant [{len(self.codes)} x ptr] [{codes}]",
             f"@spare = internal global [{widest} x i64] zeroinitializer",
             intrinsics.DECLARATIONS,
             support.fixed_part(self._names[self._driver]),
@@ -273,8 +269,10 @@ class Module:
             checks = [] if unbounded.isdisjoint(function.awaited) else [stack_check]
             checks += [poll_check] if node.metered and node in cyclic else []
             parts.append(support.definition(self._names[node], function, attributes, checks))
-        for taken, body in self._spreaders.items():
-            parts.append(support.definition(self.spreader(taken), body, "noinline"))
-        shapes = sorted({shape(node) for node in self.codes})
-        parts.append(support.definition("@apply", support.applier(self, shapes), "noinline"))
+        codes = list(self.codes)
+        shared = {self.applier(): support.applier(self, codes)}
+        for taken in sorted(self._counts):
+            shared[self.dispatcher(taken)] = support.dispatcher(self, taken, codes)
+            shared[f"@spread{taken}"] = support.spreader(self, taken)
+        parts += [support.definition(name, body, "noinline") for name, body in shared.items()]
         return "\n".join([*parts, METADATA])

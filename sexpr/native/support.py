@@ -8,29 +8,32 @@ from typing import NamedTuple
 
 from sexpr.native import words
 from sexpr.native.builder import (
+    HEADER,
     LIKELY,
     NOTHING,
     REGISTER,
     SLOT,
     UNLIKELY,
     UNWINDING,
+    Block,
     Operand,
     constant,
     root_address,
 )
-from sexpr.native.calls import GIVEN, RARELY, SIGNATURE, Caller, Unit, passed
+from sexpr.native.calls import GIVEN, RARELY, SIGNATURE, Caller, Unit, passed, shape
 from sexpr.native.intrinsics import INTRINSICS
 from sexpr.native.registers import FIRST_LASTING, Register
 from sexpr.native.words import Kind
 from sexpr.syntax import core
 from sexpr.values.data import NIL
 
-ENTRY, ROOTS, CODES = "enter_machine", "roots", "codes"
+ENTRY, ROOTS = "enter_machine", "roots"
 PYTHON_FUNCTIONS = ("PyEval_SaveThread", "PyEval_RestoreThread", "PyObject_CallNoArgs", "Py_DecRef")
 # Outside a sandbox. The evaluator allows more, at up to 7 of Python's frames for each of these.
 DEEPEST_CALL = 120_000
 NANOSECONDS_BETWEEN_POLLS = 20_000_000
 
+_USUAL = 'nounwind "no-jump-tables"="true"'
 _AT = {register.name: root_address(register) for register in Register}
 
 
@@ -214,19 +217,48 @@ def body_of(caller: Caller) -> Body:
 
 def definition(name: str, body: Body, attributes: str, checks: Sequence[str] = ()) -> str:
     convention = RARELY if body.is_rare else ""
-    head = f"define internal {convention} i64 {name}({SIGNATURE}) nounwind {attributes} align 16 {{"
+    head = f"define internal {convention} i64 {name}({SIGNATURE}) {_USUAL} {attributes} {{"
     return "\n".join([head, "entry:", body.cells, *checks, "br label %start", body.blocks, "}"])
 
 
-def spreader(unit: Unit, count: int) -> Body:
-    """Stands in for the code of whatever is called with `count` arguments and doesn't just take them."""
+def dispatcher(unit: Unit, count: int, codes: Sequence[core.Lambda]) -> Body:
+    """Calls a closure with `count` arguments. Whatever doesn't take just those is given them as a list.
+
+    It finds the code by comparisons. A processor learns their pattern, where it often fails to foresee an
+    indirect jump: in a virtual machine, one whose target varies was measured at 7 ns.
+    """
     body = Caller(unit)
-    arguments = body.list_of(body.arguments(count))
-    body.apply(Operand("%self"), arguments, GIVEN, True)
+    arguments, other = body.arguments(count), body.new_block()
+    body.leave_if(body.let(f"icmp ne i64 {body.let('and i64 %self, 15')}, {words.OBJECT}"), other)
+    _call_any(body, [code for code in codes if shape(code) == 2 * count], arguments, other)
+    body.block = other
+    body.invoke(f"@spread{count}", "%self", arguments, GIVEN, True)
     return body_of(body)
 
 
-def applier(unit: Unit, shapes: list[int]) -> Body:
+def _call_any(
+    body: Caller, codes: list[core.Lambda], arguments: list[Operand], other: Block
+) -> None:
+    """Call `%self`, an object, if it is a closure of one of these."""
+    header = body.let(f"load i32, ptr {body.address('%self', -words.OBJECT)}{HEADER}")
+    blocks = [body.new_block() for _ in codes]
+    cases = [
+        f"i32 {words.header(Kind.CLOSURE, 0, body.unit.code(code))}, label %{block.name}"
+        for code, block in zip(codes, blocks, strict=True)
+    ]
+    body.end(f"switch i32 {header}, label %{other.name} [{' '.join(cases)}]", other, *blocks)
+    for code, block in zip(codes, blocks, strict=True):
+        body.block = block
+        body.invoke(body.unit.name(code), "%self", arguments, GIVEN, True, attributes="noinline")
+
+
+def spreader(unit: Unit, count: int) -> Body:
+    body = Caller(unit)
+    body.apply(Operand("%self"), body.list_of(body.arguments(count)), GIVEN, True)
+    return body_of(body)
+
+
+def applier(unit: Unit, codes: Sequence[core.Lambda]) -> Body:
     """Calls its own closure with the items of a list, by a case for each shape that a closure can have."""
     body = Caller(unit)
     closure, arguments, wrong = Operand("%self"), Operand("%p0"), body.new_block()
@@ -241,12 +273,12 @@ def applier(unit: Unit, shapes: list[int]) -> Body:
 
     need(use("%object?", closure))
     need(use("%same?", use("%kind", closure), constant(int(Kind.CLOSURE))))
-    own = use("%shape", closure)
-    for shape in shapes:
+    own = use("%slot", closure, constant(0))
+    for taken in sorted({shape(code) for code in codes}):
         this, other = body.new_block(), body.new_block()
-        body.branch(use("%same?", own, constant(shape)).text, this, other)
+        body.branch(use("%same?", own, constant(taken)).text, this, other)
         body.block, rest, items = this, arguments, []
-        count, variadic = divmod(shape, 2)
+        count, variadic = divmod(taken, 2)
         for _ in range(count - variadic):
             need(use("%pair?", rest))
             items.append(use("%car", rest))
@@ -255,7 +287,7 @@ def applier(unit: Unit, shapes: list[int]) -> Body:
             items.append(rest)
         else:
             need(use("%same?", rest, constant(NIL)))
-        body.unchecked(closure, items, GIVEN, True)
+        _call_any(body, [code for code in codes if shape(code) == taken], items, wrong)
         body.block = other
     body.jump(wrong)
     body.block = wrong

@@ -7,7 +7,7 @@
     0101    that of an object: a header, and then its slots
     1101    an immediate: a character, a constant such as #t, or the number of an atom
 
-Blocks are multiples of 16 bytes. Headers and the addresses of code are even, like fixnums, so every
+Blocks are multiples of 16 bytes. Headers are even, like fixnums, so every
 word of the heap is a value, and the collector needs no map of it.
 """
 
@@ -48,7 +48,7 @@ class Kind(IntEnum):
     RECORD = 6  # its type, and its fields
     VALUES = 7
     BOX = 8
-    CLOSURE = 9  # its code, and what it captured
+    CLOSURE = 9  # its shape, and what it captured
     TABLE = 10  # as in tables.scm
     CONDITION = 11  # message, kind, whether it is a mistake, and the irritants
     PARAMETER = 12  # initial value, converter
@@ -58,12 +58,17 @@ class Kind(IntEnum):
     PRIVATE = 16  # the twins' own, which no Scheme value stands for
 
 
-def header(kind: Kind, size: int, shape: int = 0) -> int:
-    return size << 32 | shape << 8 | kind << 1
+def header(kind: Kind, size: int, code: int = 0) -> int:
+    """`code` is a closure's, by its number in the module."""
+    return size << 32 | code << 8 | kind << 1
+
+
+def code_of(header: int) -> int:
+    return (header & 0xFFFFFFFF) >> 8
 
 
 def shape_of(parameters: int, variadic: bool) -> int:
-    """What a closure's header says of the arguments that it takes."""
+    """What a closure's first slot says of the arguments that it takes."""
     return parameters << 1 | variadic
 
 

@@ -48,8 +48,8 @@
 
 (define (%accepts? procedure count)
   (unless (procedure? procedure) (%mistake))
-  (let ((parameters (%shift-right (%shape procedure) 1)))
-    (if (odd? (%shape procedure)) (%fx<= parameters (%fx+ count 1)) (%same? parameters count))))
+  (let ((parameters (%shift-right (%slot procedure 0) 1)))
+    (if (odd? (%slot procedure 0)) (%fx<= parameters (%fx+ count 1)) (%same? parameters count))))
 
 ;; Errors.
 
