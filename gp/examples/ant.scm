@@ -34,33 +34,56 @@
     "..####.........................."
     "................................"))
 
-(define fresh-grid (list->vector (append-map string->list trail)))
-(define grid (vector-copy fresh-grid))
-(define-values (row column heading clock eaten) (values 0 0 0 0 0))
+(define fresh-grid (apply string-append trail))     ; cells are numbered row by row
 
-(define (row-ahead) (modulo (+ row (vector-ref '#(0 1 0 -1) heading)) 32))
-(define (column-ahead) (modulo (+ column (vector-ref '#(1 0 -1 0) heading)) 32))
-(define (ahead) (+ (* 32 (row-ahead)) (column-ahead)))
-(define (food-ahead?) (eqv? (vector-ref grid (ahead)) #\#))
+;; A heading says which cell lies ahead of each cell.
+(define (heading-of down across)
+  (define (ahead-of cell)
+    (let-values (((row column) (floor/ cell 32)))
+      (+ (* 32 (modulo (+ row down) 32)) (modulo (+ column across) 32))))
+  (list->vector (list-tabulate 1024 ahead-of)))
+(define compass (vector (heading-of 0 1) (heading-of 1 0) (heading-of 0 -1) (heading-of -1 0)))
 
-(define-syntax timed                                ; every action takes a step, while any are left
-  (syntax-rules () ((_ action ...) (when (< clock 600) (set! clock (+ clock 1)) action ...))))
-(define (left) (timed (set! heading (modulo (- heading 1) 4))))
-(define (right) (timed (set! heading (modulo (+ heading 1) 4))))
+(define-record-type forager
+  (make-forager cell heading steps eaten)
+  forager?
+  (cell cell set-cell!)
+  (heading heading set-heading!)
+  (steps steps set-steps!)
+  (eaten eaten set-eaten!))
+
+(define me #f)                                      ; the ant that the program steers,
+(define grid #f)                                    ; and its own copy of the trail
+
+(define (ahead) (vector-ref (vector-ref compass (heading me)) (cell me)))
+(define (tired?) (= (steps me) 600))
+
+(define (turn quarters)
+  (unless (tired?)
+    (set-steps! me (+ (steps me) 1))
+    (set-heading! me (modulo (+ (heading me) quarters) 4))))
+(define (left) (turn -1))
+(define (right) (turn 1))
+
 (define (move)
-  (timed (cond ((food-ahead?) (set! eaten (+ eaten 1)) (vector-set! grid (ahead) #\o))
-               ((eqv? (vector-ref grid (ahead)) #\.) (vector-set! grid (ahead) #\+)))
-         (set! row (row-ahead))
-         (set! column (column-ahead))))
+  (unless (tired?)
+    (set-steps! me (+ (steps me) 1))
+    (set-cell! me (ahead))
+    (case (string-ref grid (cell me))
+      ((#\.) (string-set! grid (cell me) #\+))
+      ((#\#) (string-set! grid (cell me) #\o)
+             (set-eaten! me (+ (eaten me) 1))))))
 
 (define-syntax if-food-ahead                        ; a macro, so that only one branch acts
-  (syntax-rules () ((_ then otherwise) (if (food-ahead?) then otherwise))))
+  (syntax-rules ()
+    ((_ then otherwise) (if (char=? (string-ref grid (ahead)) #\#) then otherwise))))
 
 (define (forage program)
+  (set! me (make-forager 0 0 0 0))
+  (set! grid (string-copy fresh-grid))
   (let ((act (program->procedure program)))
-    (do ((cell 0 (+ cell 1))) ((= cell 1024)) (vector-set! grid cell (vector-ref fresh-grid cell)))
-    (set! row 0) (set! column 0) (set! heading 0) (set! clock 0) (set! eaten 0)
-    (do () ((or (= clock 600) (= eaten 89)) eaten) (act))))
+    (do () ((or (tired?) (= (eaten me) 89)) (eaten me))
+      (act))))
 
 (define ant
   (experiment
@@ -70,7 +93,8 @@
     (parameters (population 4000) (depth 2 4) (tournament 5) (max-size 100))
     (termination (generations 80) (target 89))))
 
-(define best (best-program (run ant)))
+(define result (run ant))
+(define best (best-program result))
 (pretty-print best)
-(print (score ant best) " of 89 pellets in " clock " steps (o eaten, # missed, + walked):")
-(do ((start 0 (+ start 32))) ((= start 1024)) (print (vector->string grid start (+ start 32))))
+(print (score ant best) " of 89 pellets in " (steps me) " steps (o eaten, # missed, + walked):")
+(for-each (lambda (start) (print (substring grid start (+ start 32)))) (iota 32 0 32))

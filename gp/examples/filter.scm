@@ -1,38 +1,56 @@
 ;; Design a low-pass ladder filter: pass up to 1 kHz, and stop from 2 kHz. Usually meets the bands.
 
-;; A program is a circuit. Each part takes a size, as a power of ten, and the rest of the ladder, and
-;; gives the voltage and current at its own input when the 1 kΩ load has 1 V across it. Those are two
-;; complex numbers, kept in four variables.
-(define-values (omega v-real v-imaginary i-real i-imaginary) (values 0.0 0.0 0.0 0.0 0.0))
+;; A program builds a circuit, which is the list of its parts from the source to the load. Each
+;; function takes a size, as a power of ten, and the rest of the ladder.
+(define-record-type part (make-part place kind value) part? (place place) (kind kind) (value value))
 
-(define (load-resistor) (set! v-real 1.0) (set! v-imaginary 0.0) (set! i-real 0.001) (set! i-imaginary 0.0))
-(define (in-series reactance)
-  (set! v-real (- v-real (* reactance i-imaginary)))
-  (set! v-imaginary (+ v-imaginary (* reactance i-real))))
-(define (in-shunt susceptance)
-  (set! i-real (- i-real (* susceptance v-imaginary)))
-  (set! i-imaginary (+ i-imaginary (* susceptance v-real))))
+(define (inductor place size) (make-part place 'inductor (* 0.1 (expt 10 size))))      ; henries
+(define (capacitor place size) (make-part place 'capacitor (* 1e-7 (expt 10 size))))   ; farads
 
-(define (henries size) (* 0.1 (expt 10.0 size)))
-(define (farads size) (* 1e-7 (expt 10.0 size)))
-(define (series-l size rest) (in-series (* omega (henries size))))
-(define (series-c size rest) (in-series (/ -1.0 (* omega (farads size)))))
-(define (shunt-l size rest) (in-shunt (/ -1.0 (* omega (henries size)))))
-(define (shunt-c size rest) (in-shunt (* omega (farads size))))
+(define (load-resistor) '())
+(define (series-l size rest) (cons (inductor 'series size) rest))
+(define (series-c size rest) (cons (capacitor 'series size) rest))
+(define (shunt-l size rest) (cons (inductor 'shunt size) rest))
+(define (shunt-c size rest) (cons (capacitor 'shunt size) rest))
 
-(define (gain circuit hertz)                        ; in decibels, from a 1 kΩ source; at best 0
-  (set! omega (* 8 (atan 1) hertz))
-  (circuit)
-  (* -10 (log (/ (+ (square (+ v-real (* 1000 i-real))) (square (+ v-imaginary (* 1000 i-imaginary)))) 4) 10)))
+;; Voltages and currents are complex numbers.
+(define-record-type phasor (phasor-of re im) phasor? (re re) (im im))
+(define (add a b) (phasor-of (+ (re a) (re b)) (+ (im a) (im b))))
+(define (scale k z) (phasor-of (* k (re z)) (* k (im z))))
+(define (times-j k z) (phasor-of (- (* k (im z))) (* k (re z))))
+(define (power z) (+ (square (re z)) (square (im z))))
 
-(define (deviation program)                         ; at 101 frequencies, from 1 Hz to 100 kHz
-  (let ((circuit (program->procedure program)))
-    (do ((k 0 (+ k 1))
-         (total 0.0 (let* ((hertz (expt 10.0 (* k 0.05))) (decibels (gain circuit hertz)))
-                      (+ total (cond ((<= k 60) (* 10 (max 0.0 (- -0.5 decibels))))
-                                     ((>= k 66) (max 0.0 (+ decibels 40)))
-                                     (else 0.0))))))
-        ((= k 101) total))))
+(define ohms 1000)                                  ; of the source, and of the load
+(define pi (* 4 (atan 1)))
+
+(define (reactance part hertz)
+  (case (kind part)
+    ((inductor) (* 2 pi hertz (value part)))
+    ((capacitor) (/ -1 (* 2 pi hertz (value part))))))
+
+;; The voltage and the current going into a circuit, when its load has 1 V across it.
+(define (input circuit hertz)
+  (if (null? circuit)
+      (values (phasor-of 1.0 0.0) (phasor-of (/ 1.0 ohms) 0.0))
+      (let-values (((volts amperes) (input (cdr circuit) hertz)))
+        (let ((x (reactance (car circuit) hertz)))
+          (case (place (car circuit))
+            ((series) (values (add volts (times-j x amperes)) amperes))
+            ((shunt) (values volts (add amperes (times-j (/ -1 x) volts)))))))))
+
+(define (gain circuit hertz)                        ; in decibels; at best 0
+  (let-values (((volts amperes) (input circuit hertz)))
+    (* -10 (log (/ (power (add volts (scale ohms amperes))) 4) 10))))
+
+(define frequencies (map (lambda (k) (expt 10.0 (/ k 20))) (iota 101)))   ; from 1 Hz to 100 kHz
+
+(define (deviation program)
+  (let ((circuit ((program->procedure program))))
+    (define (miss hertz)
+      (cond ((<= hertz 1000) (* 10 (max 0 (- -0.5 (gain circuit hertz)))))
+            ((>= hertz 1990) (max 0 (+ (gain circuit hertz) 40)))
+            (else 0)))
+    (apply + (map miss frequencies))))
 
 (define low-pass
   (experiment
@@ -45,17 +63,19 @@
     (termination (generations 150) (target 1))))
 
 (define result (run low-pass))
+(define circuit ((program->procedure (best-program result) low-pass)))
 (define (rounded x) (/ (round (* 10 x)) 10))
-(let list-parts ((ladder (best-program result)))
-  (unless (null? (cdr ladder))
-    (if (memq (car ladder) '(series-l shunt-l))
-        (print (car ladder) " " (rounded (* 1e3 (henries (second ladder)))) " mH")
-        (print (car ladder) " " (rounded (* 1e9 (farads (second ladder)))) " nF"))
-    (list-parts (third ladder))))
 
-(define circuit (program->procedure (best-program result) low-pass))
-(for-each (lambda (hertz)
-            (let* ((decibels (gain circuit hertz)) (bar (max 0 (exact (round (+ 40 (/ decibels 2)))))))
-              (print (make-string bar #\█) (make-string (- 41 bar) #\space) hertz " Hz: " (rounded decibels) " dB")))
-          '(10 100 500 800 1000 1200 1400 1700 2000 3000 5000))
+(define (show-part part)
+  (case (kind part)
+    ((inductor) (print (place part) " inductor " (rounded (* 1e3 (value part))) " mH"))
+    ((capacitor) (print (place part) " capacitor " (rounded (* 1e9 (value part))) " nF"))))
+
+(define (show-gain hertz)
+  (let* ((decibels (gain circuit hertz))
+         (bar (max 0 (exact (round (+ 40 (/ decibels 2)))))))
+    (print (make-string bar #\█) (make-string (- 41 bar) #\space) hertz " Hz: " (rounded decibels) " dB")))
+
+(for-each show-part circuit)
+(for-each show-gain '(10 100 500 800 1000 1200 1400 1700 2000 3000 5000))
 (print "Within 0.5 dB to 1 kHz and 40 dB down from 2 kHz: " (if (= (best-fitness result) 1) "met" "not met"))

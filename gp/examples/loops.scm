@@ -22,7 +22,8 @@
     (parameters (population 1000) (depth 1 3) (max-size 12) (fuel 1000) (selection 'lexicase))
     (termination (generations 50) (target 1) (seconds 45))))
 
-(define best (best-program (run loops)))
+(define result (run loops))
+(define best (best-program result))
 (draw-tree best)
 (define f (program->procedure best loops))
 (print "On values that it never saw:")

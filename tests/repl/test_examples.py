@@ -3,10 +3,12 @@
 import itertools
 import math
 import re
+import statistics
 
 import pytest
 
 from repl.commands.examples import example_sources
+from sexpr import Symbol
 from tests.helpers import printed, scheme
 
 
@@ -17,9 +19,26 @@ def ran(name, experiment, population=None, generations=None, seed=1):
         if value is not None:
             source = re.sub(rf"\({setting} \d+\)", f"({setting} {value})", source)
     run = scheme(source, seed=seed, workers=1)
-    best = "best" if "(define best" in source else "(best-program result)"
-    text = f"(read (open-input-string (with-output-to-string (lambda () (write {best})))))"
-    return run, run.eval(f"(program->procedure {text} {experiment})")
+    assert run.eval("(handed-over result)") == 0
+    text = "(with-output-to-string (lambda () (write (best-program result))))"
+    return run, run.eval(f"(program->procedure (read (open-input-string {text})) {experiment})")
+
+
+@pytest.mark.parametrize(
+    ("name", "experiment"),
+    [
+        ("ant", "ant"),
+        ("cart", "cart"),
+        ("dispatch", "dispatch"),
+        ("filter", "low-pass"),
+        ("lawnmower", "lawnmower"),
+        ("loops", "loops"),
+        ("nim", "nim"),
+    ],
+)
+def test_a_simulator_is_compiled(name, experiment):
+    run = scheme(example_sources()[name].split("(define result")[0])
+    assert run.eval(f"(symbol->string (explain {experiment}))") == "simulator"
 
 
 def test_the_quadratic_is_found_for_nine_seeds_in_ten():
@@ -63,7 +82,7 @@ def test_the_ant_eats_what_it_is_said_to():
 
 
 def test_the_cart_comes_to_rest_nearly_as_soon_as_it_can():
-    run, push = ran("cart", "cart")
+    run, push = ran("cart", "cart", population=300, generations=12)
     steps = 0
     for x, v in zip(run["positions"], run["velocities"], strict=True):
         while x * x + v * v >= 0.01 and steps < 10_000:
@@ -89,12 +108,12 @@ def test_the_nim_player_leaves_heaps_whose_xor_is_zero():
 
 def test_the_filter_that_is_listed_meets_the_bands():
     run, _ = ran("filter", "low-pass")
-    parts = re.findall(r"^(series|shunt)-([lc]) ([\d.]+)", printed(run), re.MULTILINE)
+    parts = re.findall(r"^(series|shunt) (inductor|capacitor) ([\d.]+)", printed(run), re.MULTILINE)
 
     def decibels(hertz):
         volts, amperes, s = 1, 1e-3, 2j * math.pi * hertz
         for place, kind, size in reversed(parts):
-            impedance = s * float(size) * 1e-3 if kind == "l" else 1e9 / (s * float(size))
+            impedance = s * float(size) * 1e-3 if kind == "inductor" else 1e9 / (s * float(size))
             if place == "series":
                 volts += amperes * impedance
             else:
@@ -107,3 +126,83 @@ def test_the_filter_that_is_listed_meets_the_bands():
 def test_the_loop_sums_squares_that_it_never_saw():
     run, _ = ran("loops", "loops")
     assert run.eval("(map (lambda (n) (result-of f n)) '(6 7))") == [91, 140]
+
+
+def test_the_mower_mows_the_whole_lawn_in_the_order_shown():
+    run, _ = ran("lawnmower", "lawnmower")
+    place, heading, moves, turns, mown = (4, 4), (-1, 0), 0, 0, {}
+
+    def left():
+        nonlocal heading, turns
+        if max(moves, turns) < 100:
+            heading, turns = (-heading[1], heading[0]), turns + 1
+        return 0, 0
+
+    def frog(jump):
+        nonlocal place, moves
+        if max(moves, turns) < 100:
+            (row, column), (down, across), (ahead, aside) = place, heading, jump
+            place = (
+                (row + ahead * down - aside * across) % 8,
+                (column + ahead * across + aside * down) % 8,
+            )
+            moves += 1
+            mown.setdefault(place, moves)
+        return jump
+
+    def mow():
+        frog((1, 0))
+        return 0, 0
+
+    functions = {
+        "left": left,
+        "frog": frog,
+        "mow": mow,
+        "add": lambda a, b: (a[0] + b[0], a[1] + b[1]),
+        "offset": lambda row, column: (row, column),
+        "begin": lambda _, last: last,
+    }
+
+    def value(form, bindings):
+        if isinstance(form, list):
+            return functions[form[0].name](*[value(operand, bindings) for operand in form[1:]])
+        return bindings[form] if isinstance(form, Symbol) else form
+
+    def adf(parameters, body):
+        return lambda *operands: value(body, dict(zip(parameters, operands, strict=True)))
+
+    _, definitions, main = run.eval("(best-program result)")
+    for name, (_, parameters, body) in definitions:
+        functions[name.name] = adf(parameters, body)
+    value(main, {})
+    shown = printed(run).split("64 of 64 squares are mown, in this order:")[1].split()
+    assert [*map(int, shown)] == [mown[square] for square in itertools.product(range(8), repeat=2)]
+
+
+def test_the_dispatching_rule_beats_the_textbook_rules_on_weeks_that_it_never_saw():
+    run, evolved = ran("dispatch", "dispatch", population=300, generations=8)
+    weeks = run.eval("""
+        (define (fields job) (list (job-arrival job) (job-hours job) (job-due job) (job-weight job)))
+        (map (lambda (jobs) (map fields jobs)) future-weeks)""")
+
+    def cost(rule, week):
+        jobs, now, total = list(week), 0, 0
+        while jobs:
+            now = max(now, jobs[0][0])
+            values = [rule(h, w, due - now) for arrival, h, due, w in jobs if arrival <= now]
+            _, hours, due, weight = jobs.pop(values.index(min(values)))
+            now += hours
+            total += weight * max(0, now - due)
+        return total
+
+    def mean_cost(rule):
+        return statistics.mean(cost(rule, week) for week in weeks)
+
+    textbook = [
+        lambda hours, weight, due_in: 1,
+        lambda hours, weight, due_in: hours,
+        lambda hours, weight, due_in: due_in,
+        lambda hours, weight, due_in: hours / weight,
+    ]
+    assert f" {round(mean_cost(evolved))} evolved" in printed(run)
+    assert mean_cost(evolved) < min(map(mean_cost, textbook))
