@@ -5,6 +5,7 @@ Chez only scores, and it gets a random sample of the programs that those runs sc
 if any, name the simulators to run.
 """
 
+import logging
 import random
 import statistics
 import sys
@@ -14,13 +15,13 @@ from unittest.mock import patch
 
 import gp
 from benchmarks.common import chez, heading, row, timed
-from benchmarks.workloads import SEEDS
 from gp.fitness.procedures import _ProcedureScorer
 from sexpr import read, write
 
 FOLDER = Path(__file__).with_name("everyday")
 NAMES = sorted(path.stem for path in FOLDER.glob("*.scm"))
-SAMPLED = 0.05  # of the programs scored
+SEEDS = (1, 2, 3)
+SAMPLED = 0.03  # of the programs scored
 # Their primitives have effects, and Chez evaluates operands in an order of its own.
 ORDER_MATTERS = {"lawnmower"}
 
@@ -102,6 +103,7 @@ def agreement(name, sample, scores):
 
 
 def main(*names):
+    logging.getLogger("gp").setLevel(logging.ERROR)  # candidates are meant to fail here
     heading(
         "Everyday simulators: microseconds a slot",
         "Simulator",

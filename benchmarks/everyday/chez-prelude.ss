@@ -35,15 +35,15 @@
   (alias hash-table-size hashtable-size)
   (define (hash-table-values table) (vector->list (hashtable-values table))))
 
-;; Prints the seconds that scoring them all takes, the second time round, and then each one's score.
+;; Prints the seconds that scoring them all takes, after warming up, and then each one's score.
 (define (report-scores fitness programs)
-  (define (scores)
+  (define (scores programs)
     (map (lambda (program) (guard (failure [(error? failure) -inf.0] [(violation? failure) -inf.0])
                              (fitness program)))
          programs))
-  (scores)
+  (scores (list-head programs (quotient (length programs) 10)))
   (let* ([start (current-time 'time-monotonic)]
-         [found (scores)]
+         [found (scores programs)]
          [taken (time-difference (current-time 'time-monotonic) start)])
     (printf "~a~%" (+ (time-second taken) (* 1e-9 (time-nanosecond taken))))
     (for-each (lambda (score) (printf "~a~%" score)) found)))
