@@ -40,9 +40,7 @@ def text_of(value, plainly=FALSE):
 def library():
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "twins.scm")
-        source.write_text(
-            "(define (%budget-left) (and %inside (%cons %steps %cells)))"
-        )
+        source.write_text("(define (%budget-left) (and %inside (%cons %steps %cells)))")
         return Library([source], {}, standard())
 
 

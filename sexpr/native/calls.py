@@ -106,7 +106,9 @@ class Caller(Builder):
         """They must be taken before any call is made."""
         self.widest = max(self.widest, count)
         return [
-            Operand(f"%p{k}" if k < IN_REGISTERS else self.let(f"load i64, ptr {_spare(k)}{REGISTER}"))
+            Operand(
+                f"%p{k}" if k < IN_REGISTERS else self.let(f"load i64, ptr {_spare(k)}{REGISTER}")
+            )
             for k in range(count)
         ]
 
@@ -125,7 +127,9 @@ class Caller(Builder):
     def leaving_at(self, place: Place | None) -> Trace:
         """For a tail call, which gives its depth back. Without a place, errors go to the waiting call."""
         site = self.let("lshr i64 %sites, 32") if place is None else self.unit.site(place)
-        return Trace("%depth", self.let(f"or i64 {self.let(f'and i64 %sites, {-1 << 32}')}, {site}"))
+        return Trace(
+            "%depth", self.let(f"or i64 {self.let(f'and i64 %sites, {-1 << 32}')}, {site}")
+        )
 
     def descend(self) -> None:
         deep, depth = self.new_block(), self.trace.depth
@@ -156,9 +160,13 @@ class Caller(Builder):
         self.widest = max(self.widest, len(given))
         arguments = passed(*trace, closure, *given[:IN_REGISTERS])
         if tail and not (touches or self.is_rare):
-            self.end(f"ret i64 {self.let(f'musttail call i64 {function}({arguments}) {attributes}')}")
+            self.end(
+                f"ret i64 {self.let(f'musttail call i64 {function}({arguments}) {attributes}')}"
+            )
             return NOTHING
-        result = Operand(self.let(f"call {RARELY if touches else ''} i64 {function}({arguments}){touches}"))
+        result = Operand(
+            self.let(f"call {RARELY if touches else ''} i64 {function}({arguments}){touches}")
+        )
         if tail:
             self.finish(result)
         return result

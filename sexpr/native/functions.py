@@ -76,10 +76,14 @@ class Function(Caller):
             if unit.calls_out(node):
                 self.descend()
         if node.label:
-            self.finish(self.loop(node.label, arguments, node.body, True))
+            result = self.loop(node.label, arguments, node.body, True)
         else:
             self.begin_pass(node.parameters, arguments, node.body, "%pay")
-            self.finish(self.value(node.body, True))
+            result = self.value(node.body, True)
+        if node.metered and result.form is Form.WORD:  # so that, inlined, it needs no check
+            ordinary = self.let(f"icmp ne i64 {result.text}, {UNWINDING.text}")
+            self.line(f"call void @llvm.assume(i1 {ordinary})")
+        self.finish(result)
 
     def value(self, node: Core, tail: bool = False) -> Operand:
         if not self.block.reached:
@@ -210,7 +214,9 @@ class Function(Caller):
             if self.metered:
                 self.charge(10, CLOSURE_CELLS + 16 * len(node.free))
             made.append(
-                Operand(self.blank(Kind.CLOSURE, 1 + len(node.free), self.unit.code(node)), code=node)
+                Operand(
+                    self.blank(Kind.CLOSURE, 1 + len(node.free), self.unit.code(node)), code=node
+                )
             )
             self.scope[node.itself] = made[-1]
             self.unit.remember(node.itself, node)
@@ -220,7 +226,9 @@ class Function(Caller):
 
     # Loops.
 
-    def begin_pass(self, variables: list[Variable], values: list[Operand], body: Core, paying: str) -> None:
+    def begin_pass(
+        self, variables: list[Variable], values: list[Operand], body: Core, paying: str
+    ) -> None:
         if self.metered:
             self.helper(paying, constant(core.weight(body)))
         for variable, operand in zip(variables, values, strict=True):
@@ -294,7 +302,12 @@ class Function(Caller):
     def known(self, callee: Value, count: int) -> Operand:
         """If its code has no use for the closure, there need be none, nor any copy that isn't inlined."""
         code = self.unit.code_of(callee)
-        if code and code.metered and accepts(callee, count) and not (code.free or code.itself.references):
+        if (
+            code
+            and code.metered
+            and accepts(callee, count)
+            and not (code.free or code.itself.references)
+        ):
             return NOTHING._replace(code=code)
         return self.datum(callee)._replace(code=code)
 

@@ -74,6 +74,19 @@ class Same:
         return Operand(builder.let(f"icmp eq i64 {builder.word(a)}, {builder.word(b)}"), TRUTH)
 
 
+class Fixnums:
+    """Whether both are. It is laid out as the usual case, but not so that the other seems rare."""
+
+    def write(self, builder: Builder, operands: Sequence[Operand]) -> Operand:
+        unknown = [operand for operand in operands if operand.form is not FIXNUM]
+        if not unknown or any(x.form is not WORD or x.word is not None for x in unknown):
+            return of_truth(not unknown)
+        tags = builder.let(f"or i64 {unknown[0].text}, {unknown[-1].text}")
+        test = builder.let(f"icmp eq i64 {builder.let(f'and i64 {tags}, 1')}, 0")
+        expected = f"call i1 @llvm.expect.with.probability.i1(i1 {test}, i1 true, double 0.875)"
+        return Operand(builder.let(expected), TRUTH)
+
+
 class Times(NamedTuple):
     """A product of fixnums, which is worked out now if it can be."""
 
@@ -86,7 +99,7 @@ class Times(NamedTuple):
         )
 
 
-Intrinsic = Instructions | TagTest | Known | Same | Times
+Intrinsic = Instructions | TagTest | Known | Same | Fixnums | Times
 
 
 def _at(offset: int) -> str:
@@ -120,6 +133,7 @@ INTRINSICS: dict[str, Intrinsic] = {
     "%known-real?": Known(REAL),
     "%known-fixnum?": Known(FIXNUM),
     "%same?": Same(),
+    "%fixnums?": Fixnums(),
     # Pairs and objects.
     "%car": Instructions(WORD, WORD, f"{_at(-1)}; load i64, ptr $at{SLOT}{A_VALUE}"),
     "%cdr": Instructions(WORD, WORD, f"{_at(7)}; load i64, ptr $at{SLOT}{A_VALUE}"),
@@ -215,6 +229,8 @@ DECLARATIONS = "\n".join(
         ],
         *[f"declare i64 @llvm.{name}.i64(i64, i64, i64)" for name in ("fshl", "fshr")],
         "declare i64 @llvm.ctlz.i64(i64, i1)",
+        "declare i1 @llvm.expect.with.probability.i1(i1, i1, double)",
+        "declare void @llvm.assume(i1)",
         "declare i64 @llvm.ctpop.i64(i64)",
         "declare void @llvm.memmove.p0.p0.i64(ptr, ptr, i64, i1)",
     ]

@@ -23,7 +23,7 @@ from sexpr.values.environment import Environment, Global
 from sexpr.values.places import Place
 
 MOST_INSTRUCTIONS = 400_000  # about a minute's compiling
-MOST_INLINED = int(__import__("os").environ.get("MI",120))
+MOST_INLINED = 200  # instructions
 
 
 def _is_rare(node: core.Lambda) -> bool:
@@ -218,7 +218,9 @@ class Module:
 
     def _unbounded(self, through_closures: bool) -> set[core.Lambda | None]:
         """The functions that may lead to a recursion. None stands for any closure."""
-        left: set[core.Lambda | None] = {None, *self._functions} if through_closures else {*self._functions}
+        left: set[core.Lambda | None] = (
+            {None, *self._functions} if through_closures else {*self._functions}
+        )
         while bounded := [
             node for node in left if node and left.isdisjoint(self._functions[node].callees)
         ]:
@@ -265,7 +267,9 @@ class Module:
             support.fixed_part(self._names[self._driver]),
         ]
         for node, function in self._functions.items():
-            attributes = "alwaysinline" if node in small else "cold noinline" if _is_rare(node) else ""
+            attributes = (
+                "alwaysinline" if node in small else "cold noinline" if _is_rare(node) else ""
+            )
             checks = [] if unbounded.isdisjoint(function.awaited) else [stack_check]
             checks += [poll_check] if node.metered and node in cyclic else []
             parts.append(support.definition(self._names[node], function, attributes, checks))

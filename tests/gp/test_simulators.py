@@ -30,7 +30,8 @@ def ran(text, native):
     """`text` defines the experiment `e`, with the parameter (native native?), and perhaps `(state)`."""
     notices = Notices()
     run = scheme(
-        f"(define native? {native}) (define (state) 0)\n{text}\n(define r (run e))", observer=notices
+        f"(define native? {native}) (define (state) 0)\n{text}\n(define r (run e))",
+        observer=notices,
     )
     shown = run.eval("""(call-with-output-string
         (lambda (port) (write (list (history r) (final-population r)) port) (write-shared (state) port)))""")
@@ -127,7 +128,9 @@ def judged_by(body, definitions=""):
 
 
 def test_a_rare_gap_hands_over_only_what_reaches_it_and_is_not_told():
-    state, notices = agreed(judged_by("(when (= 0 (modulo n 100)) (display n)) ((program->procedure p) n)"))
+    state, notices = agreed(
+        judged_by("(when (= 0 (modulo n 100)) (display n)) ((program->procedure p) n)")
+    )
     assert (state.hand_overs.causes.total(), state.hand_overs.native) == (3, 297)
     assert not notices.about("handed")
 
@@ -232,4 +235,6 @@ def test_a_short_run_compiles_nothing(monkeypatch):
     monkeypatch.undo()
     monkeypatch.setattr(linking, "Linked", None)
     run = scheme("(define native? #t)" + judged_by("(* 3 ((program->procedure p) 77))"))
-    assert run.eval("(best-fitness (run e))") > 0 and run.eval("(run e)").state.hand_overs.native == 0
+    assert (
+        run.eval("(best-fitness (run e))") > 0 and run.eval("(run e)").state.hand_overs.native == 0
+    )

@@ -1,6 +1,6 @@
 ;; Budgets, and the twins of `runtime/costs.py`.
 
-(define %steps-between-polls 4000)
+(define %steps-between-polls 20000)
 (define %plenty 1152921504606846976)
 (define %longest 67108864)                          ; no chain of pairs that ends, nor any object, is longer
 

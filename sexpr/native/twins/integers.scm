@@ -6,7 +6,7 @@
         ((and (%flonum? x) (%fl< (%fabs x) 4e18) (%whole? x)) (%real->fixnum x))
         (else #f)))
 
-(define (%like result a b) (%inline) (if (and (%fixnum? a) (%fixnum? b)) result (%fixnum->real result)))
+(define (%like result a b) (%inline) (if (%fixnums? a b) result (%fixnum->real result)))
 
 (define (even? x) (%inline) (if (%fixnum? x) (%same? (%and x 1) 0) (not (%odd? 'even? x))))
 (define (odd? x) (%inline) (if (%fixnum? x) (%same? (%and x 1) 1) (not (not (%odd? 'odd? x)))))
@@ -18,7 +18,7 @@
 
 (define-syntax %dividing
   (syntax-rules ()
-    ((_ name a b usual) (if (and (%fixnum? a) (%fixnum? b) (%fx< 0 b)) usual (%divide name a b)))))
+    ((_ name a b usual) (if (and (%fixnums? a b) (%fx< 0 b)) usual (%divide name a b)))))
 
 (define (%modulo a b) (%inline) (let ((left (%remainder a b))) (if (%fx< left 0) (%fx+ left b) left)))
 (define (%floored a b) (%inline) (%fx- (%quotient a b) (if (%fx< (%remainder a b) 0) 1 0)))
@@ -56,9 +56,9 @@
 (define (truncate/ a b) (%both 'truncate/ a b quotient remainder))
 (define (div-and-mod a b) (%both 'div-and-mod a b div mod))
 
-(define (gcd/2 a b) (if (and (%fixnum? a) (%fixnum? b)) (%gcd a b) (%fall-back 'gcd a b)))
+(define (gcd/2 a b) (if (%fixnums? a b) (%gcd a b) (%fall-back 'gcd a b)))
 (define (lcm/2 a b)
-  (cond ((not (and (%fixnum? a) (%fixnum? b))) (%fall-back 'lcm a b))
+  (cond ((not (%fixnums? a b)) (%fall-back 'lcm a b))
         ((or (%same? a 0) (%same? b 0)) 0)
         (else (%magnitude (%times a (%quotient b (%gcd a b)))))))
 

@@ -111,24 +111,24 @@
 
 (define-syntax %operation
   (syntax-rules ()
-    ((_ name a b overflows? on-fixnums floating? on-reals)
+    ((_ name a b on-fixnums floating? on-reals)
      (cond ((or (%known-real? a) (%known-real? b)) (on-reals (%operand name a) (%operand name b)))
-           ((and (%fixnum? a) (%fixnum? b) (not (overflows? a b))) (on-fixnums a b))
+           ((%fixnums? a b) (on-fixnums a b))
            ((and (floating? a) (floating? b) (or (%flonum? a) (%flonum? b))) (on-reals (%float a) (%float b)))
            (else (%arithmetic name a b))))))
 
-(define (%no-quotient? a b) (%inline) (not (and (%fx< 0 b) (%same? (%remainder a b) 0))))
+(define (%over a b) (if (%same? b 0) (%refuse '/ a b) (%reduced a b)))
 
-(define (+/2 a b) (%inline) (%operation '+ a b %fx+overflows? %fx+ %flonum? %fl+))
-(define (-/2 a b) (%inline) (%operation '- a b %fx-overflows? %fx- %flonum? %fl-))
-(define (*/2 a b) (%inline) (%operation '* a b %fx*overflows? %fx* %float? %fl*))
-(define (//2 a b) (%inline) (%operation '/ a b %no-quotient? %quotient %float? %fl/))
+(define (+/2 a b) (%inline) (%operation '+ a b %plus %flonum? %fl+))
+(define (-/2 a b) (%inline) (%operation '- a b %minus %flonum? %fl-))
+(define (*/2 a b) (%inline) (%operation '* a b %times %float? %fl*))
+(define (//2 a b) (%inline) (%operation '/ a b %over %float? %fl/))
 (define (//1 x) (%inline) (/ 1 x))
 
 (define (-/1 x)
   (%inline)
-  (cond ((%flonum? x) (%negate x))
-        ((and (%fixnum? x) (not (%fx-overflows? 0 x))) (%fx- 0 x))
+  (cond ((%fixnums? x x) (%minus 0 x))
+        ((%flonum? x) (%negate x))
         (else (%opposite '- x))))
 
 (define (%opposite name x)
@@ -188,7 +188,7 @@
 (define-syntax %ordering
   (syntax-rules ()
     ((_ name a b (x y) on-fixnums on-reals (order) otherwise)
-     (cond ((and (%fixnum? a) (%fixnum? b)) (let ((x a) (y b)) on-fixnums))
+     (cond ((%fixnums? a b) (let ((x a) (y b)) on-fixnums))
            ((and (%float? a) (%float? b)) (let ((x (%float a)) (y (%float b))) on-reals))
            (else (let ((order (%compare name a b))) otherwise))))))
 
@@ -230,14 +230,14 @@
 (define (max/2 a b)
   (%inline)
   (cond ((or (%known-real? a) (%known-real? b)) (%greater (%operand 'max a) (%operand 'max b)))
-        ((and (%fixnum? a) (%fixnum? b)) (if (%fx< a b) b a))
+        ((%fixnums? a b) (if (%fx< a b) b a))
         ((and (%flonum? a) (%flonum? b)) (%greater a b))
         (else (%extreme 'max a b))))
 
 (define (min/2 a b)
   (%inline)
   (cond ((or (%known-real? a) (%known-real? b)) (%lesser (%operand 'min a) (%operand 'min b)))
-        ((and (%fixnum? a) (%fixnum? b)) (%least a b))
+        ((%fixnums? a b) (%least a b))
         ((and (%flonum? a) (%flonum? b)) (%lesser a b))
         (else (%extreme 'min a b))))
 
