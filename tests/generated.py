@@ -17,6 +17,7 @@ CALLS = [
 FORMS = [
     "(let ((x _) (y _)) _)",
     "(let* ((y _) (x _)) _)",
+    "(let* ((f (lambda (x) _)) (g (lambda (y x) (f _)))) (g _ (f _)))",
     "(and _ _)",
     "(or _ _)",
     "(if (or _ _) _ _)",

@@ -8,7 +8,7 @@ closure takes the meter, or None, and the arguments.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple, TypeAlias
 
 from sexpr.compile.compiler import compile_procedure
@@ -73,29 +73,51 @@ class _Builder:
         parameters: list[Symbol],
         environment: Environment,
         lazy_forms: LazyForms | None,
-        defined: dict[Symbol, Node],
+        outer: _Builder | None = None,
     ) -> None:
-        self.defined = defined
+        self.defined: dict[Symbol, tuple[Node, int]] = (
+            outer.defined if outer else {}
+        )  # with arities
+        self.enclosing: Collection[Symbol] = outer.variables if outer else ()
         self.environment = environment
         self.metered = environment.budget is not None
         self.lazy_forms = lazy_forms
         self.size = 0
-        self.variables = {name: _argument(index) for index, name in enumerate(parameters)}
+        self.variables: dict[Symbol, Node] = {
+            name: _argument(index) for index, name in enumerate(parameters)
+        }
         self.operators: dict[Symbol, tuple[Any, Value]] = {}
 
     def whole(self, body: Value) -> Node:
         """A program may open with definitions: (let* ((name (lambda (parameter ...) body)) ...) main)."""
         if self.lazy_forms is None:
             return self.build(body, tail=True)
-        if not (isinstance(body, Pair) and self.environment.find(body.car) is KEYWORDS["let*"]):
+        if not self.is_form("let*", body):
             return self.build(body)
-        _, bindings, main = unfold(body)[0]
-        for binding in unfold(bindings)[0]:
-            _, parameters, inner = unfold(binding.cdr.car)[0]
-            own = _Builder(unfold(parameters)[0], self.environment, self.lazy_forms, self.defined)
-            root = own.build(inner)
-            self.defined[binding.car] = _charged(root, own.size)
+        _, bindings, main = _items(body, 3)
+        for binding in _items(bindings):
+            name, procedure = _items(binding, 2)
+            parameters = _items(_items(procedure, 3)[1])
+            names = [name, *parameters]
+            distinct = set(map(type, names)) == {Symbol} and len(set(names)) == len(names)
+            if not distinct or name in self.variables or not self.is_form("lambda", procedure):
+                raise _NotATree
+            own = _Builder(parameters, self.environment, self.lazy_forms, self)
+            root = own.build(procedure.cdr.cdr.car)
+            self.defined[name] = _charged(root, own.size), len(parameters)
         return self.build(main)
+
+    def is_form(self, keyword: str, datum: Value) -> bool:
+        name = datum.car if isinstance(datum, Pair) else None
+        unhidden = (
+            name is Symbol(keyword) and name not in self.variables and name not in self.defined
+        )
+        return unhidden and self.environment.find(Symbol(keyword)) is KEYWORDS[keyword]
+
+    def lookup(self, name: Symbol) -> Any:
+        if name in self.defined or name in self.enclosing:
+            raise _NotATree
+        return self.environment.lookup(name)
 
     def build(self, datum: Value, tail: bool = False) -> Node:
         self.size += 1
@@ -113,8 +135,10 @@ class _Builder:
             rest = rest.cdr
         if rest is not NIL or type(name) is not Symbol or self.size > LARGEST_TREE:
             raise _NotATree
-        if name in self.defined:
-            return _call_defined(self.defined[name], [self.build(operand) for operand in operands])
+        if name in self.defined and name not in self.variables:
+            branch, count = self.defined[name]
+            if count == len(operands):
+                return _call_defined(branch, [self.build(operand) for operand in operands])
         binding, procedure = self.operators.get(name) or self.operator(name)
         if type(binding) is not Global:
             return self.special(name, binding, operands, tail)
@@ -136,7 +160,7 @@ class _Builder:
         return lambda meter, frame: (no if test(meter, frame) is FALSE else yes)(meter, frame)
 
     def variable(self, name: Symbol) -> Node:
-        binding = self.environment.lookup(name)
+        binding = self.lookup(name)
         if isinstance(binding, Syntax):
             raise _NotATree
         return lambda meter, frame: binding.value
@@ -145,7 +169,7 @@ class _Builder:
         """The binding, and the built-in that it holds, if any: for good, in a sandbox."""
         if name in self.variables:
             raise _NotATree
-        binding, procedure = self.environment.lookup(name), None
+        binding, procedure = self.lookup(name), None
         if isinstance(binding, Global) and (binding.constant or not self.metered):
             info = builtin_of(getattr(binding, "value", None))
             procedure = binding.value if info and info.leaf else None
@@ -165,6 +189,13 @@ class _Builder:
             node = self.build(operand)
             thunks.append(_thunk(node, self.size - before))
         return lambda meter, frame: settle_metered(meter, (form, None, frame, *thunks))
+
+
+def _items(chain: Value, count: int | None = None) -> list[Value]:
+    items, tail = unfold(chain)
+    if tail is not NIL or count not in (None, len(items)):
+        raise _NotATree
+    return items
 
 
 def _argument(index: int) -> Node:
@@ -269,7 +300,7 @@ def walked(
 
     `lazy_forms` keeps compiled macros between calls, for a sandbox that runs many programs.
     """
-    builder = _Builder(parameters, environment, lazy_forms, {})
+    builder = _Builder(parameters, environment, lazy_forms)
     try:
         root = builder.whole(body)
     except _NotATree:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import mmap
+from array import array
 from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any
@@ -138,7 +139,9 @@ class Encoder:
             return word
         if type(value) in (int, float, Ratio):
             return self._number(value)
-        if layout := layout_of(value):
+        if type(value) is String:
+            word = self._string(value.text)
+        elif layout := layout_of(value):
             word = self._object(layout.kind, layout.slots(value))
         elif isinstance(value, Pair):
             word = self._object(Kind.FROZEN, [value.car, value.cdr, FALSE])
@@ -156,6 +159,13 @@ class Encoder:
     def _object(self, kind: Kind | None, slots: Sequence[Value], code: int = 0) -> int:
         word = self.heap.allocate(kind, len(slots), code)
         self._waiting.append((self.heap.first_slot(word), slots))
+        return word
+
+    def _string(self, text: str) -> int:
+        word = self.heap.allocate(Kind.STRING, len(text))
+        first = self.heap.first_slot(word)
+        chars = array("q", [ord(glyph) << 8 | words.CHAR for glyph in text])
+        self.heap.words[first : first + len(text)] = chars
         return word
 
     def _number(self, number: Value) -> int:

@@ -18,16 +18,13 @@ _LOCK = threading.Lock()  # LLVM's context is for one thread at a time
 _NUMBERS = itertools.count()
 
 
-def is_loaded(source: str) -> bool:
-    return cache.digest(source) in _OBJECTS
-
-
 def anything_loaded() -> bool:
     return bool(_OBJECTS)
 
 
 def is_cached(source: str) -> bool:
-    return is_loaded(source) or cache.has_entry(cache.user_folders(FOLDER), cache.digest(source))
+    name = cache.digest(source)
+    return name in _OBJECTS or cache.has_entry(cache.user_folders(FOLDER), name)
 
 
 @functools.cache

@@ -60,7 +60,6 @@ class Module:
         while not self._settled:
             self._translate()
         self.source = self._text()
-        self.cached: bool | None = None
 
     def _translate(self) -> None:
         self._settled = True

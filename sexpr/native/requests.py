@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from sexpr.builtins.tables import CustomTable
 from sexpr.compile.compiler import template_of
+from sexpr.native import words
 from sexpr.native.heap import Decoder, Encoder, Full, Heap, Known, is_huge
 from sexpr.native.objects import Foreign
 from sexpr.native.registers import Register
@@ -22,6 +23,7 @@ from sexpr.values.data import TRUE, Symbol, Value, Values, unfold
 from sexpr.values.errors import Exhausted
 
 MOST_RESULTS = 300  # in one evaluation; by then the evaluator would have been quicker
+_HANDLING = ("%guard", "with-exception-handler")
 
 
 class Reply(NamedTuple):
@@ -36,10 +38,19 @@ class Requests:
         self.lasting = lasting
         self.origin = origin
         self.position, self.results = -1, 0
+        module = heap.module
+        # With no handler to look at it, an error can stay in Python, and serve whenever it recurs.
+        self.handled = any(module.reaches(module.library.twin(name)) for name in _HANDLING)
+        self.errors: dict[tuple[int, ...], int] = {}
 
     def answer(self, request: str) -> None:
         """`request` is "call", to be charged for; "fall-back", which has been; "miscall"; or "keep"."""
-        copies, roots = Known(), self.roots
+        roots, call = self.roots, self._call()
+        if call in self.errors:
+            roots[Register.REPLY] = self.errors[call]
+            roots[Register.REQUEST] = self.heap.atom(Symbol("raise"))
+            return
+        copies = Known()
         decoder = Decoder(self.heap, copies, self.lasting, self.origin)
         subject = decoder.decode(roots[Register.SUBJECT])
         arguments = unfold(decoder.decode(roots[Register.ARGUMENTS]))[0]
@@ -55,12 +66,25 @@ class Requests:
         else:
             charged = request == "call" and decoder.decode(roots[Register.INSIDE]) is TRUE
             reply = self._built_in(subject.name, arguments, charged)
+        if reply.kind == "raise" and not self.handled:
+            reply = Reply("raise", Foreign(reply.value))
+            if request == "fall-back" and call:
+                self.errors[call] = self.heap.atom(reply.value.value)
         encoder = Encoder(self.heap, copies, self.lasting)
         try:
             roots[Register.REPLY] = encoder.encode(reply.value)
         except Full:
             reply = Reply("memory")
-        roots[Register.REQUEST] = encoder.encode(Symbol(reply.kind))
+        roots[Register.REQUEST] = self.heap.atom(Symbol(reply.kind))
+
+    def _call(self) -> tuple[int, ...]:
+        """The words of the built-in's name and arguments; none, if any is in the heap."""
+        call, rest = [self.roots[Register.SUBJECT]], self.roots[Register.ARGUMENTS]
+        while rest & words.TAG_MASK == words.PAIR:
+            argument, rest = self.heap.slots(rest)
+            call.append(argument)
+        in_heap = any(word & 3 == 1 and word & words.TAG_MASK != words.IMMEDIATE for word in call)
+        return () if in_heap else (self.roots[Register.REQUEST], *call)
 
     def _built_in(self, name: str, arguments: list[Value], charged: bool) -> Reply:
         roots, meter = self.roots, None

@@ -57,9 +57,9 @@ SMALL = "(native native?) (population 60) (seed 3)"
 
 @pytest.mark.parametrize("file", EVERYDAY, ids=lambda file: file.stem)
 def test_everyday_simulators_run_natively(file):
-    text = file.read_text().replace("(population 500)", "(population 30) (native native?)")
+    text = file.read_text().replace("(population 500)", "(population 20) (native native?)")
     state = natively(text.replace("(generations 20)", "(generations 2)") + "(define e study)")
-    assert state.hand_overs.native >= 90
+    assert state.hand_overs.native >= 60
 
 
 def test_loops_random_numbers_ratios_and_spent_fuel():

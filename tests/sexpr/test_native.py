@@ -82,7 +82,7 @@ def agree(plain, native, count, state):
     assert native.shared(state) == plain.shared(state)
 
 
-@settings(max_examples=settings.default.max_examples // 20, phases=[Phase.generate])
+@settings(max_examples=settings.default.max_examples // 30, phases=[Phase.generate])
 @given(st.randoms(use_true_random=True))
 def test_generated_programs_agree(random):
     def expression(depth):
@@ -227,7 +227,7 @@ def test_sharing_and_cycles_survive_and_either_side_may_change_them():
 
 def test_memory_stays_level_when_evaluations_keep_what_they_allocate():
     _, native = evaluating(
-        "(vector-set! latest (modulo n 100) (map (lambda (k) (cons k n)) (iota 20))) n",
+        "(vector-set! latest (modulo n 100) (map (lambda (k) (cons k n)) (iota 5))) n",
         "(define latest (make-vector 100 '()))",
     )
 

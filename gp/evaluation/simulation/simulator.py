@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import math
 import time
-from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from gp.evaluation.problem import Problem
 from gp.evaluation.simulation import causes
@@ -26,12 +26,13 @@ if TYPE_CHECKING:
     from sexpr.native.machine import Batch, Machine
     from sexpr.native.module import Module
 
-SECONDS_TO_TRANSLATE = 0.3  # the first time in a process
-SECONDS_TO_LOAD, SECONDS_A_CHARACTER = 0.2, 2e-6  # code that is cached, and code that isn't
+SECONDS_TO_LOAD = 0.5  # the compiler and a cached module; next to nothing, the second time
+SECONDS_A_CHARACTER = 3e-6  # of a module that must be compiled
 SECONDS_TO_JUDGE = 0.03  # on the plain path, before its pace is believed
 MOST_CREDIT = 0.25  # seconds that hand-overs may waste before the machine is left alone for a while
 MOST_ADDITIONS = 4  # compilations for the sake of procedures that turned up later
-_SPENT: Counter[None] = Counter()  # seconds on the plain path in this process
+# Seconds on the plain path in this process, for each procedure, so that many short runs count as one.
+_SPENT: WeakKeyDictionary[Value, float] = WeakKeyDictionary()
 
 
 class Simulator:
@@ -43,8 +44,10 @@ class Simulator:
         self.refusal: Unsupported | None = None
         self.cause = ""  # why the latest evaluation was handed over
         self.started = False  # the run has proved long enough to compile for
+        self.cost: float | None = None  # of compiling, in seconds
         self.dynamic: set[Global] = set()
-        self.primitives = self.additions = 0
+        self.primitives = 0  # how many there were for the module
+        self.additions = 0
         self.seconds, self.timed = 0.0, 0  # on the plain path
         self.credit = MOST_CREDIT
 
@@ -53,8 +56,7 @@ class Simulator:
         if self.module is not None and (
             self.module.outdated or self.primitives != len(self.experiment.primitives.all)
         ):
-            self.dynamic = self.module.dynamic | self.module.stale_variables()
-            self.module = self.machine = None
+            self._drop(self.module)
         if self.module is None and self.refusal is None:
             from gp.evaluation.simulation.translation import translate
 
@@ -65,6 +67,11 @@ class Simulator:
                 self._refuse(refusal)
         return self.module
 
+    def _drop(self, module: Module) -> None:
+        """A variable that has changed its procedure once may well do so again."""
+        self.dynamic = module.dynamic | module.stale_variables()
+        self.module = self.machine = None
+
     def _refuse(self, refusal: Unsupported) -> None:
         self.refusal, self.module, self.machine = refusal.with_traceback(None), None, None
         cure = causes.cure_for(refusal.reason.partition(" ")[0])
@@ -74,30 +81,28 @@ class Simulator:
         """One more program took this long on the plain path."""
         self.seconds, self.timed = self.seconds + seconds, self.timed + 1
         self.credit = min(self.credit + seconds / 8, MOST_CREDIT)
-        _SPENT[None] += seconds  # type: ignore[assignment]
+        _SPENT[self.fitness] = _SPENT.get(self.fitness, 0.0) + seconds
 
     def ready(self) -> bool:
         self.started = self.started or self._worth_starting()
         return self.started and self.credit > 0 and self.translation() is not None
 
     def _worth_starting(self) -> bool:
-        if self.seconds < SECONDS_TO_JUDGE:
+        warm = linking.anything_loaded()
+        if not self.timed or (self.seconds < SECONDS_TO_JUDGE and not warm):
             return False
         rule, population = self.experiment.termination, self.experiment.parameters.population
         count = math.inf if rule.generations is None else population * (rule.generations + 1)
-        pace = self.seconds / max(self.timed, 1)
-        ahead = pace * (min(count, rule.evaluations or math.inf) - self.timed) if pace else 0.0
-        ahead = max(min(ahead, rule.seconds or math.inf), _SPENT[None] / 20)
-        if ahead < SECONDS_TO_TRANSLATE:
+        ahead = self.seconds / self.timed * (min(count, rule.evaluations or math.inf) - self.timed)
+        ahead = max(min(ahead, rule.seconds or math.inf), _SPENT[self.fitness] / 2)
+        if ahead < SECONDS_TO_LOAD:
             return False
-        module = self.module or self.translation()
-        if module is None:
-            return ahead > 1
-        if module.cached is None:
-            module.cached = linking.is_cached(module.source)
-        return ahead >= (
-            SECONDS_TO_LOAD if module.cached else SECONDS_A_CHARACTER * len(module.source)
-        )
+        if self.cost is None:
+            module = self.translation()
+            if module and linking.is_cached(module.source):
+                return True
+            self.cost = SECONDS_A_CHARACTER * len(module.source) if module else 0.0
+        return self.seconds >= SECONDS_TO_JUDGE and ahead >= self.cost
 
     def run(
         self, pool: Pool, rows: Buffer, start: int, seed: int, poll: Callable[[], object]
@@ -113,7 +118,7 @@ class Simulator:
             addresses = [np.frombuffer(x, np.int32).ctypes.data for x in (pool.nodes.words, rows)]
             halves = divmod((seed + start) & MASK, 1 << 32)
             given = [addresses[0], addresses[1] + 4 * start, *halves, Private(pool.objects), 0]
-            batch = machine.run(given, len(rows) - start, lambda row: pool.program(row), poll)
+            batch = machine.run(given, len(rows) - start, pool.program, poll)
         except Unsupported as refusal:
             self._refuse(refusal)
             return None
@@ -122,7 +127,8 @@ class Simulator:
             saved = len(batch.results) * self.seconds / max(self.timed, 1)
             self.credit = min(self.credit + saved - (time.perf_counter() - began), MOST_CREDIT)
             if machine.lacks(batch.hand_over.subject) and self.additions < MOST_ADDITIONS:
-                self.additions, self.primitives = self.additions + 1, -1
+                self.additions += 1
+                self._drop(machine.module)
         return batch
 
     def _machine(self) -> Machine:
