@@ -8,7 +8,8 @@ from sexpr.values.places import Place
 class Unsupported(Exception):
     """Why code must stay on the plain path, and where."""
 
-    def __init__(self, reason: str, place: Place | None = None) -> None:
+    def __init__(self, reason: str, place: Place | None = None, name: str = "") -> None:
         super().__init__(reason)
         self.reason = reason
         self.place = place
+        self.name = name  # of the procedure that isn't compiled, if that is the reason

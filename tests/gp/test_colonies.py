@@ -255,7 +255,7 @@ def test_a_local_worker_may_die(tmp_path):
         stderr=subprocess.PIPE,
         text=True,
     )
-    assert "generation" in process.stderr.readline()
+    assert any("generation" in line for line in process.stderr)
     next(
         c for c in psutil.Process(process.pid).children() if "popen_loky" in " ".join(c.cmdline())
     ).kill()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from sexpr.native.refusal import Unsupported
 from sexpr.values.data import Symbol
 from sexpr.values.places import Place
 from sexpr.values.printer import procedure_name
@@ -37,20 +38,25 @@ _REASONS = {
 }
 
 
-def cure_for(name: str) -> str:
+def _cure_for(name: str) -> str:
     return _CURES.get(name, "call it only in a rare branch, or outside the fitness procedure")
 
 
-def worded(cause: str, place: Place | None, cure: str) -> str:
-    return f"{cause}, at {place}; {cure}" if place else f"{cause}; {cure}"
+def _worded(cause: str, place: Place | None, cure: str) -> str:
+    located = f"{cause}, at {place}" if place else cause
+    return f"{located}; {cure}" if cure else located
 
 
-def explained(hand_over: HandOver) -> str:
+def of_refusal(refusal: Unsupported) -> str:
+    return _worded(refusal.reason, refusal.place, refusal.name and _cure_for(refusal.name))
+
+
+def of_hand_over(hand_over: HandOver) -> str:
     reason, subject, place = hand_over
     if reason in _REASONS:
         cause, cure = _REASONS[reason]
-        return worded(cause, place, cure)
+        return _worded(cause, place, cure)
     name = subject.name if type(subject) is Symbol else procedure_name(subject) or "a procedure"
     if reason == "often":
-        return worded(f"{name} runs in Python, and was called often", place, "call it less")
-    return worded(f"{name} is not compiled", place, cure_for(name))
+        return _worded(f"{name} runs in Python, and was called often", place, "call it less")
+    return _worded(f"{name} is not compiled", place, _cure_for(name))

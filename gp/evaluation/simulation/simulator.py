@@ -74,8 +74,7 @@ class Simulator:
 
     def _refuse(self, refusal: Unsupported) -> None:
         self.refusal, self.module, self.machine = refusal.with_traceback(None), None, None
-        cure = causes.cure_for(refusal.reason.partition(" ")[0])
-        self.cause = causes.worded(refusal.reason, refusal.place, cure)
+        self.cause = causes.of_refusal(refusal)
 
     def note_plain(self, seconds: float) -> None:
         """One more program took this long on the plain path."""
@@ -123,7 +122,7 @@ class Simulator:
             self._refuse(refusal)
             return None
         if batch.hand_over is not None:
-            self.cause = causes.explained(batch.hand_over)
+            self.cause = causes.of_hand_over(batch.hand_over)
             saved = len(batch.results) * self.seconds / max(self.timed, 1)
             self.credit = min(self.credit + saved - (time.perf_counter() - began), MOST_CREDIT)
             if machine.lacks(batch.hand_over.subject) and self.additions < MOST_ADDITIONS:

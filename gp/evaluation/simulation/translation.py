@@ -18,6 +18,7 @@ from sexpr.native.module import Gap, Module
 from sexpr.native.objects import Foreign, Private
 from sexpr.native.refusal import Unsupported
 from sexpr.native.walkers import Walker, entry_maker
+from sexpr.runtime.calls import WIDEST_CALL
 from sexpr.syntax import core
 from sexpr.values.budget import Budget
 from sexpr.values.data import FALSE, TRUE, Value, boolean, cons, make_list
@@ -49,7 +50,9 @@ def translate(fitness: Value, experiment: Problem, dynamic: Iterable[Global] = (
     for primitive in calls:
         own.learn(primitive.name, len(primitive.operands))
         if own.operators[primitive.name, len(primitive.operands)] is None:
-            raise Unsupported(f"the primitive {primitive.name} can't be compiled")
+            wide = len(primitive.operands) > WIDEST_CALL
+            fault = f"has over {WIDEST_CALL} operands" if wide else "takes its operands apart"
+            raise Unsupported(f"the primitive {primitive.name} {fault}")
     pure = Walker(sandbox_environment([], Budget()), None)
     numbers = _type_numbers(primitives)
     branches = [
@@ -76,7 +79,7 @@ def translate(fitness: Value, experiment: Problem, dynamic: Iterable[Global] = (
         if any(learnt + [pure.learn_call(pair) for pair in module.pairs]):
             module = Module(entry, library(), data, [own, pure], module.dynamic)
     if gap := _certain_gap(fitness, module):
-        raise Unsupported(f"{gap.name} is not compiled", gap.place)
+        raise Unsupported(f"{gap.name} is not compiled", gap.place, gap.name)
     return module
 
 
