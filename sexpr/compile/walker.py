@@ -16,7 +16,7 @@ from sexpr.runtime.calls import WIDEST_CALL, settle, settle_metered, twin
 from sexpr.runtime.sandbox import Sandbox, enter
 from sexpr.syntax.expander import KEYWORDS, expand_shape
 from sexpr.syntax.registry import builtin_of
-from sexpr.syntax.scopes import Alias
+from sexpr.syntax.scopes import Alias, strip
 from sexpr.values.data import FALSE, NIL, Pair, Symbol, Value, Vector, unfold
 from sexpr.values.environment import Environment, Global, Syntax
 from sexpr.values.errors import SchemeError
@@ -125,7 +125,7 @@ class _Builder:
         if kind is Symbol:
             return self.variables.get(datum) or self.variable(datum)
         if kind is int or not isinstance(datum, Pair):
-            if datum is NIL or kind is Alias or kind is Vector:
+            if datum is NIL or kind is Alias or (kind is Vector and strip(datum) is not datum):
                 raise _NotATree
             return _constant(datum)
         name, rest = datum.car, datum.cdr

@@ -26,7 +26,7 @@ from sexpr.native.builder import (
 )
 from sexpr.native.calls import GIVEN, TOUCHES, Caller, Unit, shape
 from sexpr.native.library import REGISTERS, Primitive, Special, declaration
-from sexpr.native.procedures import can_call_python
+from sexpr.native.procedures import can_call_python, is_uncompiled
 from sexpr.native.words import Kind
 from sexpr.runtime.calls import accepts
 from sexpr.runtime.costs import CLOSURE_CELLS, PAIR_CELLS
@@ -292,7 +292,7 @@ class Function(Caller):
         else:
             if callee is not None:
                 closure = self.known(callee, len(operands))
-            if closure.code and closure.code.name == "uncompiled" and not closure.code.metered:
+            if is_uncompiled(closure.code):
                 named = isinstance(node.operator, core.GlobalReference) and node.operator.variable
                 self.unit.note_gap(named.symbol.name if named else "a procedure", self.place)
             result = self.general(closure, operands, tail, node.place)

@@ -72,6 +72,10 @@ class Procedures:
         return inner_lambda(self.library.helper(maker))
 
 
+def is_uncompiled(code: core.Lambda | None) -> bool:
+    return code is not None and not code.metered and code.name == "uncompiled"
+
+
 def twins_procedure(code: core.Lambda, captured: Value) -> Value:
     """For a closure that a twin gave to the user's code; `captured` is the first thing that it holds."""
     match code.name:

@@ -201,7 +201,7 @@ def transcript(native, functions, constants, adfs, fuel, seed, cases, inside):
         world.log.append(current(experiment.context).random.state)
         return 0
 
-    known, world.counts_cells = world.functions(), adfs or fuel > 2_000_000
+    known, world.counts_cells = world.functions(), fuel > 2_000_000
     experiment = gp.experiment(
         ["x", "y", *[gp.constant(value, "number") for value in constants]],
         [known[0], known[1], *[known[at] for at in functions]],

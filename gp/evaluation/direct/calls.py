@@ -20,7 +20,7 @@ from typing import Any, NoReturn
 from gp.evaluation.direct import closures, straight
 from gp.evaluation.direct.closures import Function, Node
 from gp.evaluation.direct.entries import Entries
-from gp.evaluation.direct.fuel import PYTHON_CALL, tariff_for
+from gp.evaluation.direct.fuel import PYTHON_CALL, entry_steps
 from gp.evaluation.direct.meanings import Indirect, Vocabulary
 from gp.evaluation.direct.straight import Done, Experience, Straight
 from gp.evaluation.direct.values import NUMBERS
@@ -103,22 +103,21 @@ class _Caller:
         self.plain = plain
         self.replace = replace
         self.recursion = THREAD.recursion
-        self.tariff = tariff_for(vocabulary, program)
-        steps, cells = self.tariff.entry(program)
-        self.steps, self.cells = vocabulary.budget.steps - steps, vocabulary.budget.cells - cells
+        self.steps = vocabulary.budget.steps - entry_steps(vocabulary, program)
+        self.cells = vocabulary.budget.cells
         if self.steps < 0:
             raise Indirect
 
     def closures(
         self, numeric: bool, stand_in: Callable[[Function], Function] | None = None
     ) -> Node:
-        work = self.vocabulary, self.tariff, self.program, self.shared.kept
+        work = self.vocabulary, self.program, self.shared.kept
         return closures.build(*work, numeric, stand_in)
 
     def calculating(self) -> Function | None:
         """For a program of formulas, which on numbers needs neither a meter nor an interpreter."""
         vocabulary, calls_left = self.vocabulary, CALLS_BEFORE_WRITING
-        found = closures.arithmetic(vocabulary, self.tariff, self.program, self.shared.kept)
+        found = closures.arithmetic(vocabulary, self.program, self.shared.kept)
         if found is None or PYTHON_CALL.cells * found.calls > min(self.steps, self.cells):
             return None
         run, context, count = found.node, vocabulary.context, len(vocabulary.primitives.variables)

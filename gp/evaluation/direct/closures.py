@@ -14,14 +14,14 @@ from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 from gp.evaluation.direct import formulas
 from gp.evaluation.direct.formulas import Formula
-from gp.evaluation.direct.fuel import PYTHON_CALL, Charge, Tariff, names_in
+from gp.evaluation.direct.fuel import PYTHON_CALL, Charge, connective_steps, counts_cells
 from gp.evaluation.direct.meanings import CONNECTIVES, Vocabulary
 from gp.evaluation.direct.values import NUMBERS
-from gp.programs.program import Program
+from gp.programs.program import Program, nodes
 from sexpr.builtins.exchange import to_python, to_scheme
 from sexpr.runtime.callbacks import call_python
 from sexpr.runtime.calls import twin
-from sexpr.runtime.costs import SMALL, charge_product
+from sexpr.runtime.costs import SMALL
 from sexpr.values.budget import Meter
 from sexpr.values.data import Symbol, Value
 from sexpr.values.recursion import THREAD
@@ -44,9 +44,8 @@ _LATE = "if context.meter is None: return _late(vocabulary, node, frame)"
 _OPENINGS = {
     "": [],
     "body": ["meter.steps -= weight", _STOP],
-    "operand": [_LATE, "meter.steps -= weight"],
     "prepaid operand": [_LATE],
-    "eager operand": [_LATE, "meter.steps -= weight", _STOP],
+    "operand": [_LATE, "meter.steps -= weight", _STOP],
 }
 
 
@@ -118,10 +117,10 @@ def _lines(kind: str, formula: Formula | None, operands: list[str], cells: bool)
             return [f"return {operands[2]} if {operands[0]} is False else {operands[1]}"]
         case "and":
             tests = [f"if {test} is False: return False" for test in operands[:-1]]
-            return ["if steps:", *_indented(charge), *tests, f"return {operands[-1]}"]
+            return [*charge, *tests, f"return {operands[-1]}"]
         case "or":
             tests = [f"if (x := {test}) is not False: return x" for test in operands[:-1]]
-            return ["if steps:", *_indented(charge), *tests, f"return {operands[-1]}"]
+            return [*charge, *tests, f"return {operands[-1]}"]
         case "begin":
             return [*charge, *operands[:-1], f"return {operands[-1]}"]
         case "adf":
@@ -129,7 +128,6 @@ def _lines(kind: str, formula: Formula | None, operands: list[str], cells: bool)
         case "built-in":
             quick = formula and [
                 f"if {_guard(formula, names)}:",
-                f" charge_product(meter, {len(names)})" if formula.takes == "truths" else "",
                 f" try: return {formula.text.format(*names)}",
                 " except (ArithmeticError, ValueError): pass",
             ]
@@ -160,7 +158,7 @@ def _maker(
         *_indented(["def node(frame=()):", *_indented(body), "return node"]),
     ]
     namespace: dict[str, Any] = {"__name__": __name__, **formulas.NAMES}
-    namespace.update({f.__name__: f for f in (_fail, _built_in, _late, charge_product)})
+    namespace.update({f.__name__: f for f in (_fail, _built_in, _late)})
     namespace["MethodType"] = MethodType
     exec(compile("\n".join(lines), "<program>", "exec"), namespace)
     make: Callable[..., Node] = namespace["make"]
@@ -180,13 +178,12 @@ class _Builder:
     def __init__(
         self,
         vocabulary: Vocabulary,
-        tariff: Tariff,
         kept: Kept,
         stand_in: Callable[[Function], Function] | None,
     ) -> None:
         crossing = vocabulary.crossing
         self.vocabulary = vocabulary
-        self.tariff = tariff
+        self.counts_cells = counts_cells(vocabulary)
         self.kept = kept
         self.stand_in = stand_in
         self.shared = (
@@ -209,11 +206,11 @@ class _Builder:
         return ("node", self.node(program)) if program.value is None else self.leaf(program.value)
 
     def delayed(self, program: Program) -> Operand:
-        return "node", self.node(program, "eager operand" if self.tariff.eager else "operand")
+        return "node", self.node(program, "operand")
 
     def thunk(self, program: Program) -> Operand:
         """One that needs no arguments is made once."""
-        needs_arguments = self.variables and not names_in(program).isdisjoint(self.variables)
+        needs_arguments = self.variables and any(n.op.kind == "variable" for n in nodes(program))
         return "thunk" if needs_arguments else "constant", self.delayed(program)[1]
 
     def node(self, program: Program, opening: str = "") -> Node:
@@ -224,7 +221,7 @@ class _Builder:
         return node
 
     def new_node(self, program: Program, opening: str) -> Node:
-        weight = self.tariff.body(program) if opening else 0
+        weight = program.size if opening else 0
         if program.value is not None:
             return self.made("leaf", None, opening, [self.leaf(program.value)], weight)
         if self.numeric and (found := self.arithmetic(program)):
@@ -239,10 +236,9 @@ class _Builder:
         elif kind == "adf":
             callee = self.adfs[program.op.name]
         elif kind == "lazy":
-            charge, read = self.tariff.lazy_call(program), self.thunk
+            read = self.thunk
         elif kind in CONNECTIVES:
-            charge = Charge(self.tariff.connective(kind, len(program.args)))
-            read = self.delayed if charge.steps else self.operand
+            charge, read = Charge(connective_steps(kind, len(program.args))), self.delayed
         operands = [*map(read, program.args)]
         if opening == "operand" and (kind == "lazy" or (kind == "python" and not operands)):
             # Nothing comes between the two charges.
@@ -261,7 +257,7 @@ class _Builder:
         callee: Any = None,
     ) -> Node:
         readings, sources = zip(*operands, strict=True) if operands else ((), ())
-        make = _maker(kind, formula, opening, self.tariff.counts_cells, *readings)
+        make = _maker(kind, formula, opening, self.counts_cells, *readings)
         return make(*self.shared, weight, *charge, function, callee, *sources)
 
     def arithmetic(self, program: Program) -> Arithmetic | None:
@@ -298,20 +294,17 @@ class _Builder:
         return general.node(program)(frame)
 
 
-def arithmetic(
-    vocabulary: Vocabulary, tariff: Tariff, program: Program, kept: Kept
-) -> Arithmetic | None:
+def arithmetic(vocabulary: Vocabulary, program: Program, kept: Kept) -> Arithmetic | None:
     """For arguments that are all numbers, if the whole program is made of formulas."""
-    if tariff.eager or program.value is not None:
+    if vocabulary.primitives.adfs or program.value is not None:
         return None
-    builder = _Builder(vocabulary, tariff, kept, None)
+    builder = _Builder(vocabulary, kept, None)
     builder.variables, builder.numeric = vocabulary.primitives.variables, True
     return builder.arithmetic(program)
 
 
 def build(
     vocabulary: Vocabulary,
-    tariff: Tariff,
     program: Program,
     kept: Kept,
     numeric: bool,
@@ -323,8 +316,8 @@ def build(
     A child shares most of its subtrees with its parents, so their closures are `kept`, unless what
     they do depends on the rest of the program.
     """
-    alone = tariff.eager or stand_in is not None
-    builder = _Builder(vocabulary, tariff, {} if alone else kept, stand_in)
+    alone = vocabulary.primitives.adfs or stand_in is not None
+    builder = _Builder(vocabulary, {} if alone else kept, stand_in)
     primitives = vocabulary.primitives
     *bodies, main = program.args if primitives.adfs else (program,)
     for adf, body in zip(primitives.adfs, bodies, strict=True):

@@ -19,10 +19,10 @@ from sexpr.syntax.expander import Special
 from sexpr.syntax.registry import builtin_of
 from sexpr.values.budget import Budget, Meter
 from sexpr.values.context import Context
-from sexpr.values.data import Value, Vector
+from sexpr.values.data import Value
 from sexpr.values.environment import Global
 
-MOST_OPERANDS = 20  # past about this many, the plain path calls, and charges, in another way
+MOST_OPERANDS = 16  # past this many, the plain path calls, and charges, in another way
 CONNECTIVES = ("and", "or", "begin")
 _LOGIC = ("not", "nand", "nor", "xor")
 _SEVERAL_VALUES = ("floor/", "truncate/", "div-and-mod", "exact-integer-sqrt")
@@ -59,7 +59,6 @@ class Vocabulary:
         self.meter = Meter(self.budget, ())  # filled again for each call
         self.meanings: dict[Primitive, Meaning] = {}
         self.examined = 0
-        self.has_vectors = any(type(primitive.name) is Vector for primitive in primitives.all)
 
     def entered(self, metered: Callable[[Meter], Value]) -> Value:
         """Through the sandbox's door, which gives a fresh meter and judges the outcome."""

@@ -90,7 +90,7 @@
 (define (%leaf datum tree)
   (%slot-set! tree 4 (%fx+ (%slot tree 4) 1))
   (cond ((%symbol? datum) (or (%parameter-position datum tree) (%not-a-tree)))
-        ((or (%null? datum) (vector? datum)) (%not-a-tree))
+        ((%null? datum) (%not-a-tree))
         (else (%list datum))))
 
 (define (%parameter-position name tree)
