@@ -12,7 +12,7 @@ from gp.engine.experiments import Experiment
 from gp.evaluation.randomness import RANDOM
 from gp.programs import drawing, notation
 from gp.programs.program import Program
-from sexpr.builtins.exchange import run_in, to_python, to_scheme
+from sexpr.builtins.exchange import in_transit, run_in, to_python
 from sexpr.runtime.calls import invoke
 from sexpr.syntax.reader import read
 from sexpr.values.context import current
@@ -48,7 +48,7 @@ class _PlainCall:
 
     def __call__(self, *arguments: Any) -> Any:
         return _within(
-            self.experiment, lambda: to_python(invoke(self.procedure, *map(to_scheme, arguments)))
+            self.experiment, lambda: to_python(invoke(self.procedure, *map(in_transit, arguments)))
         )
 
 

@@ -30,7 +30,7 @@ _PATHS = {
     "simulator": "the fitness procedure and the primitives run natively, as machine code, unless the run is "
     "too short to repay compiling them",
     "arrays": "programs are scored a column at a time, by NumPy",
-    "plain": "each program is scored by the Scheme evaluator",
+    "plain": "each program is scored in Python, with no machine code",
 }
 
 

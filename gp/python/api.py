@@ -28,7 +28,7 @@ from gp.runs import loop, results, studies, trials
 from gp.runs.checkpoints.files import Checkpoint
 from gp.runs.host import Host, Logged, Observer
 from gp.scheme import Interpreter
-from sexpr.builtins.exchange import python_procedure, run_in, to_python, to_scheme
+from sexpr.builtins.exchange import in_transit, python_procedure, run_in, to_python, to_scheme
 from sexpr.runtime.callbacks import call_python
 from sexpr.runtime.calls import arity, invoke
 from sexpr.syntax.reader import read
@@ -111,7 +111,7 @@ def function(
             raise ClauseError("functions", f"there is no built-in {what}")
         count = notation.ARITIES.get(what) or (arity(binding)[0] if callable(binding) else 0)
     else:
-        binding = python_procedure(what)
+        binding = python_procedure(what, in_transit)
         count = _required(what) if takes is None else 0
         form = _lazy_form(what) if lazy else None
     takes = count if takes is None else takes
@@ -133,7 +133,7 @@ def _required(function: Callable[..., Any]) -> int:
 def _lazy_form(function: Callable[..., Any]) -> Value:
     def form(frame: Value, *thunks: Value) -> Value:
         operands = [lambda thunk=thunk: to_python(invoke(thunk, frame)) for thunk in thunks]
-        return to_scheme(call_python(function, *operands))
+        return in_transit(call_python(function, *operands))
 
     form.__dict__["python"] = function
     return form

@@ -83,6 +83,22 @@ def run_in(context: Context, action: Callable[[], Any]) -> Any:
         raise error
 
 
+def in_transit(value: Any) -> Value:
+    """For a value that is on its way from one Python function to another.
+
+    What would come back as something else, such as an array, a dictionary or a named tuple, goes whole.
+    """
+    kind = type(value)
+    if kind is list:
+        return data.make_list([in_transit(item) for item in value])
+    if kind is tuple:
+        return Vector([in_transit(item) for item in value])
+    whole = isinstance(value, list | tuple | bytearray | Mapping) or (
+        hasattr(kind, "ndim") and value.ndim > 0
+    )
+    return Foreign(value) if whole else to_scheme(value)
+
+
 def to_scheme(value: Any) -> Value:
     if type(value) in _SHARED_TYPES or isinstance(value, _OURS):
         return value
@@ -116,7 +132,9 @@ def to_scheme(value: Any) -> Value:
     return python_procedure(value) if callable(value) else Foreign(value)
 
 
-def python_procedure(function: Callable[..., Any]) -> Value:
+def python_procedure(
+    function: Callable[..., Any], convert: Callable[[Any], Value] = to_scheme
+) -> Value:
     def procedure(*arguments: Value) -> Value:
         # Primitives are called in inner loops, mostly on numbers, which need no converting.
         for argument in arguments:
@@ -124,7 +142,7 @@ def python_procedure(function: Callable[..., Any]) -> Value:
                 arguments = tuple(map(to_python, arguments))
                 break
         result = call_python(function, *arguments)
-        return result if type(result) in _SHARED_TYPES else to_scheme(result)
+        return result if type(result) in _SHARED_TYPES else convert(result)
 
     procedure.__dict__["python"] = function
     return procedure

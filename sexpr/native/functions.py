@@ -25,6 +25,7 @@ from sexpr.native.builder import (
     of_word,
 )
 from sexpr.native.calls import GIVEN, TOUCHES, Caller, Unit, shape
+from sexpr.native.idioms import congruence
 from sexpr.native.library import REGISTERS, Primitive, Special, declaration
 from sexpr.native.procedures import can_call_python, is_uncompiled
 from sexpr.native.words import Kind
@@ -272,14 +273,20 @@ class Function(Caller):
     def helper(self, name: str, *operands: Operand) -> Operand:
         return self.twin(self.unit.library.helper(name), operands, False)
 
-    def call(self, node: core.Call, tail: bool) -> Operand:
-        callee = None
+    def operator(self, node: core.Call) -> Value:
+        """What is called, if that is known now."""
         if isinstance(node.operator, core.Constant):
-            callee = node.operator.value
-        elif isinstance(node.operator, core.GlobalReference):
-            callee = self.unit.fixed(node.operator)
+            return node.operator.value
+        if isinstance(node.operator, core.GlobalReference):
+            return self.unit.fixed(node.operator)
+        return None
+
+    def call(self, node: core.Call, tail: bool) -> Operand:
+        callee = self.operator(node)
         if isinstance(callee, Special):
             return self.special(callee, node.operands, tail)
+        if self.metered and (found := congruence(node, self.operator)):
+            return self.congruence(node, *found)
         operands = [self.value(operand) for operand in node.operands]
         if isinstance(callee, Primitive):
             return callee.intrinsic.write(self, operands)
@@ -298,6 +305,22 @@ class Function(Caller):
             result = self.general(closure, operands, tail, node.place)
         self.place = outer
         return result
+
+    def congruence(self, node: core.Call, steps: list[core.Call], parts: list[Core]) -> Operand:
+        """The three calls as they are written, unless the product is too large for a fixnum."""
+        a, b, *rest = [self.value(part) for part in parts]
+        wide, narrow = self.new_block(), self.new_block()
+        addend = rest[0] if len(rest) == 2 else constant(0)
+        self.branch(self.truth(self.helper("%wide?", a, b, addend, rest[-1])), wide, narrow)
+        self.block, outer, self.place = wide, self.place, node.place
+        name = self.datum(Symbol(self.operator(node).builtin.name))
+        arms = [(self.helper("%congruence", name, a, b, addend, rest[-1]), self.block)]
+        self.block, result = narrow, a
+        for step, operand in zip(steps, [b, *rest], strict=True):
+            self.place = step.place
+            result = self.built_in(self.operator(step), [result, operand], False)
+        self.place = outer
+        return self.join([*arms, (result, self.block)])
 
     def known(self, callee: Value, count: int) -> Operand:
         """If its code has no use for the closure, there need be none, nor any copy that isn't inlined."""

@@ -5,12 +5,14 @@ from __future__ import annotations
 import difflib
 import itertools
 import re
+from contextvars import ContextVar
 
 from sexpr.values.data import NIL, Opaque, String, Value, unfold
 from sexpr.values.places import Place, backtrace
 from sexpr.values.printer import brief
 
 SHOWN_FRAMES = 8
+_DESCRIBING = ContextVar("describing", default=False)
 
 
 class Condition(Opaque):
@@ -29,7 +31,14 @@ class Condition(Opaque):
         return " ".join([head, *[brief(irritant) for irritant in self.irritants[:20]]])
 
     def describe(self) -> str:
-        return f"error {self.summary()}"
+        """One that is among another's irritants leaves out its own, which could lead back to it."""
+        if _DESCRIBING.get():
+            return f"error {self.message.text if isinstance(self.message, String) else ''} ..."
+        token = _DESCRIBING.set(True)
+        try:
+            return f"error {self.summary()}"
+        finally:
+            _DESCRIBING.reset(token)
 
 
 class SchemeError(Exception):

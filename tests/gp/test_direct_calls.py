@@ -7,6 +7,7 @@ import operator
 import pickle
 import weakref
 from fractions import Fraction
+from typing import NamedTuple
 from unittest import mock
 
 import numpy as np
@@ -18,10 +19,15 @@ import gp
 from gp.evaluation.direct import calls, formulas, straight
 from gp.evaluation.direct.values import Crossing
 from sexpr import SchemeError
-from sexpr.builtins.exchange import to_python, to_scheme
+from sexpr.builtins.exchange import in_transit, to_python
 from sexpr.values.context import current
 from sexpr.values.errors import where
 from tests.helpers import operators
+
+
+class Span(NamedTuple):
+    low: int
+    high: int
 
 
 class Money:
@@ -251,13 +257,14 @@ def test_a_direct_call_is_a_plain_call(patience, **choices):
     st.recursive(
         NUMBERS
         | OTHERS
-        | st.sampled_from([b"a", bytearray(2), {1}, len, np.eye(2), np.bool_(1), np.int64(3)]),
+        | st.sampled_from([b"a", bytearray(2), {1}, len, np.eye(2), np.bool_(1), np.int64(3)])
+        | st.sampled_from([np.array(2.5), {"a": 1}, Span(1, 2)]),
         lambda values: st.lists(values, max_size=3) | st.tuples(values, values),
     )
 )
 def test_a_value_crosses_as_if_through_scheme(value):
     crossing = Crossing()
-    assert {repr(crossing.crossed(value)) for _ in range(2)} == {repr(to_python(to_scheme(value)))}
+    assert {repr(crossing.crossed(value)) for _ in range(2)} == {repr(to_python(in_transit(value)))}
     assert not isinstance(value, list) or crossing.crossed(value) is not value
 
 
@@ -296,6 +303,21 @@ def test_each_use_of_a_list_gets_its_own_copy():
     world, items = World(), [1]
     tree = gp.parse(small_experiment(world.push), "(push (push x 1) x)")
     assert all(tree(items) == [1, 1, [1]] for _ in range(300))
+
+
+@pytest.mark.parametrize("native", [True, False])
+def test_arrays_dictionaries_and_named_tuples_pass_whole(native):
+    def low(span):
+        return span.low
+
+    def only(mapping):
+        return next(iter(mapping.values()))
+
+    experiment = small_experiment(add, low, only, native=native)
+    doubled, inner = (gp.parse(experiment, text) for text in ("(add x x)", "(low (only x))"))
+    for _ in range(300):
+        assert doubled(np.array([1.0, 2.0])).tolist() == [2.0, 4.0]
+        assert inner({"a": Span(3, 4)}) == 3
 
 
 def small_experiment(*functions, **settings):

@@ -175,6 +175,25 @@ def test_only_the_evaluations_that_reach_a_gap_are_handed_over():
     assert native.scheme.context.ports[1].stream.getvalue() == "three"
 
 
+def test_congruential_generators_stay_native_past_the_fixnums():
+    plain, native = evaluating(
+        """(define (step!)
+          (set! seed (case (modulo n 5)
+                       ((0) (modulo (+ (* seed 1103515245) 12345) modulus))
+                       ((1) (remainder (+ 1013904223 (* 2147001325 seed)) (expt 2 32)))
+                       ((2) (bitwise-and (+ (* seed 4000000000) 11) #xFFFFFFFF))
+                       ((3) (modulo (* seed 3999999979) 4294967291))
+                       (else (modulo (+ (* seed 3) 1) 4294967291))))
+          (list seed (budget-left)))
+        (set! long (modulo (+ (* long 25214903917) 11) 281474976710656))
+        (set! other (modulo (* other 437799614237992725) 2305843009213693951))
+        (list long other (if (odd? n) (metered step!) (step!)))""",
+        "(define modulus (expt 2 32)) (define seed 1) (define long 1) (define other 1)",
+    )
+    agree(plain, native, 500, "(list seed long other)")
+    assert native.hand_overs == []
+
+
 def test_a_full_heap_is_handed_over_and_the_machine_goes_on():
     _, native = evaluating(
         "(do ((k 0 (+ k 1))) ((or (not (= n 1)) (= k 70)) n) (make-vector 1000000 0))"

@@ -171,3 +171,10 @@ def test_one_threads_depth_is_no_other_threads_business():
     scheme["wait"] = wait
     assert scheme.eval(f"{DEEP} (deep 100000 wait)") == 100_000
     assert found == [100_000, "limited"]
+
+
+def test_an_error_that_is_among_its_own_irritants_can_be_shown():
+    text = """(define v (vector 0))
+        (vector-set! v 0 (guard (e (#t e)) (error "oh" v)))
+        (call-with-output-string (lambda (port) (write v port)))"""
+    assert Interpreter().eval(text) == "#(#<error oh #(#<error oh ...>)>)"

@@ -18,7 +18,7 @@ from gp.evaluation.direct.fuel import PYTHON_CALL, Charge, connective_steps, cou
 from gp.evaluation.direct.meanings import CONNECTIVES, Vocabulary
 from gp.evaluation.direct.values import NUMBERS
 from gp.programs.program import Program, nodes
-from sexpr.builtins.exchange import to_python, to_scheme
+from sexpr.builtins.exchange import in_transit, to_python
 from sexpr.runtime.callbacks import call_python
 from sexpr.runtime.calls import twin
 from sexpr.runtime.costs import SMALL
@@ -55,7 +55,7 @@ def _late(vocabulary: Vocabulary, operand: Node, frame: tuple[Any, ...]) -> Any:
     def metered(fresh: Meter) -> Value:
         meter = vocabulary.context.meter = vocabulary.meter
         meter.steps, meter.cells = fresh.steps, fresh.cells
-        return to_scheme(operand(frame))
+        return in_transit(operand(frame))
 
     return to_python(vocabulary.entered(metered))
 
@@ -73,7 +73,7 @@ def _fail(error: Exception, function: Function) -> NoReturn:
 
 
 def _built_in(procedure: Value, meter: Meter, *operands: Any) -> Any:
-    return to_python(twin(procedure)(meter, *map(to_scheme, operands)))
+    return to_python(twin(procedure)(meter, *map(in_transit, operands)))
 
 
 def _guard(formula: Formula, names: list[str]) -> str:

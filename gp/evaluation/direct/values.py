@@ -6,14 +6,13 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from sexpr.builtins.exchange import Procedure, to_python, to_scheme
+from sexpr.builtins.exchange import Procedure, in_transit, to_python
 from sexpr.values.data import Pair, Unique, Vector
 from sexpr.values.recursion import THREAD
 
 NUMBERS = frozenset({int, float, bool})
 NESTING = 4  # deeper data make the trip, which may recurse further than Python allows
 _SCALARS = {"f": float, "i": int, "u": int, "b": bool}  # by NumPy's kinds
-_PLAIN_ELEMENTS = "?bhilqBHILQefd"  # NumPy's types that `tolist` makes Python's own numbers of
 
 
 class _Flat(list[Any]):
@@ -28,7 +27,7 @@ class Crossing:
         self.converters: dict[type, Callable[[Any], Any]] = {_Flat: list}
 
     def crossed(self, value: Any, nesting: int = NESTING) -> Any:
-        """`to_python(to_scheme(value))`."""
+        """`to_python(in_transit(value))`."""
         kind = type(value)
         if kind is list or kind is tuple:
             if self.unchanged.issuperset(map(type, value)):
@@ -51,19 +50,18 @@ class Crossing:
 
     def _learn(self, value: Any, copy: Any) -> None:
         kind, numpy = type(value), sys.modules.get("numpy")
-        if copy is value and not isinstance(value, Pair | Vector | Unique | Procedure):
-            self.unchanged.add(kind)
-        elif numpy and kind is numpy.ndarray:
+        if numpy and isinstance(value, numpy.ndarray):
             self.converters[kind] = _from_array
+        elif copy is value and not isinstance(value, Pair | Vector | Unique | Procedure):
+            self.unchanged.add(kind)
         elif numpy and isinstance(value, numpy.generic) and value.dtype.kind in _SCALARS:
             self.converters[kind] = _SCALARS[value.dtype.kind]
 
 
 def _trip(value: Any) -> Any:
     with THREAD.recursion:
-        return to_python(to_scheme(value))
+        return to_python(in_transit(value))
 
 
 def _from_array(array: Any) -> Any:
-    plain = array.ndim == 1 and array.dtype.char in _PLAIN_ELEMENTS
-    return tuple(array.tolist()) if plain else _trip(array)
+    return array if array.ndim else _trip(array)

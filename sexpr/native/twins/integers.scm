@@ -45,6 +45,29 @@
                  a b))
         (%fall-back name a b))))
 
+;; (name (+ (* a b) c) m), as in a congruential generator, where only the middle steps are past the fixnums.
+;; In a sandbox they would have a cost from 2^64 on.
+(define (%wide? a b c m)
+  (%inline)
+  (and (%fixnums? a b) (%fixnums? c m) (or (%fx*overflows? a b) (%fx+overflows? (%fx* a b) c))))
+
+(define (%congruence name a b c m)
+  (%rare)
+  (let ((size (%fl+ (%fl* (%fixnum->real a) (%fixnum->real b)) (%fixnum->real c)))
+        (plain (%fx+ (%fx* a b) c)))
+    (cond ((or (%fx< (%or (%or a b) (%or c m)) 0) (and %inside (%fl< 1.8e19 size))) (%huge))
+          ((%same? name 'bitwise-and) (%and plain m))
+          ((%same? (%bit-count m) 1) (%and plain (%fx- m 1)))
+          ((%same? m 0) (%huge))
+          (else (let next ((part (%remainder a m)) (left b) (sum (%remainder c m)))
+                  (if (%same? left 0)
+                      sum
+                      (next (%sum-modulo part part m)
+                            (%shift-right left 1)
+                            (if (odd? left) (%sum-modulo sum part m) sum))))))))
+
+(define (%sum-modulo a b m) (%inline) (let ((sum (%fx+ (%fx- a m) b))) (if (%fx< sum 0) (%fx+ sum m) sum)))
+
 (define-syntax %both
   (syntax-rules ()
     ((_ name a b whole left)
