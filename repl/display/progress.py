@@ -68,6 +68,8 @@ class Lines(Notices):
         if progress.rows:
             self.latest = progress
             self.show(progress)
+        elif self.latest:  # a generation was cut short
+            self.latest = self.latest._replace(seconds=progress.seconds)
 
     def islands(self, progress: Progress) -> str:
         bests = self.best(progress)[1]

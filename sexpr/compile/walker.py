@@ -49,14 +49,20 @@ class _Twin:
         self.metered = metered
 
 
-def _thunk(node: Node, size: int) -> _Twin:
+def _thunk(node: Node, size: int, sandbox: Sandbox) -> Value:
+    """A macro may keep it in a closure. Called after the program has returned, it gets a fresh budget."""
+
     def metered(meter: Any, frame: Any) -> Value:
         meter.steps -= size
         if meter.steps < 0:
             meter.stop()
         return node(meter, frame)
 
-    return _Twin(metered)
+    def late(frame: Any) -> Value:
+        return enter(sandbox, (_Twin(metered), None, frame))
+
+    late.__dict__["metered"] = metered
+    return late
 
 
 def lazy_form(name: Symbol, count: int, environment: Environment, forms: LazyForms) -> Value:
@@ -183,11 +189,12 @@ class _Builder:
         form = lazy_form(name, len(operands), self.environment, self.lazy_forms)
         if form is None:
             raise _NotATree
-        thunks = []
+        assert self.environment.budget is not None
+        thunks, sandbox = [], Sandbox(self.environment.budget, (self.environment, operands))
         for operand in operands:
             before = self.size
             node = self.build(operand)
-            thunks.append(_thunk(node, self.size - before))
+            thunks.append(_thunk(node, self.size - before, sandbox))
         return lambda meter, frame: settle_metered(meter, (form, None, frame, *thunks))
 
 

@@ -366,8 +366,8 @@ class Function(Caller):
 
     def built_in(self, procedure: Value, operands: list[Operand], tail: bool) -> Operand:
         info, count, library = procedure.builtin, len(operands), self.unit.library
-        if not accepts(procedure, count):
-            return self.helper("%mistake")
+        if not accepts(procedure, count):  # which is an error, and Python has the words for it
+            return self.in_python(info.name, operands)
         if info.leaf and self.node.metered:
             tail = False
         if exact := library.twin(f"{info.name}/{count}"):
@@ -384,11 +384,13 @@ class Function(Caller):
             missing = 0 if twin.variadic else len(twin.parameters) - count
             defaults = procedure.__defaults__[-missing:] if missing else ()
             return self.twin(twin, [*operands, *map(self.datum, defaults)], tail)
-        name = self.datum(Symbol(info.name))
         if can_call_python(info):
-            return self.helper("%call-python", name, self.list_of(operands))
+            return self.in_python(info.name, operands)
         self.unit.note_gap(info.name, self.place)
-        return self.helper("%uncompiled", name)
+        return self.helper("%uncompiled", self.datum(Symbol(info.name)))
+
+    def in_python(self, name: str, operands: list[Operand]) -> Operand:
+        return self.helper("%call-python", self.datum(Symbol(name)), self.list_of(operands))
 
     def special(self, special: Special, nodes: list[Core], tail: bool) -> Operand:
         match special, nodes:

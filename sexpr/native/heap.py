@@ -18,16 +18,18 @@ from sexpr.native.linking import Linked
 from sexpr.native.module import Module
 from sexpr.native.objects import BY_KIND, Foreign, Private, layout_of
 from sexpr.native.procedures import spent_continuation, twins_procedure
+from sexpr.native.refusal import CHANGED_KEY, KEPT_OPERAND, Unsupported
 from sexpr.native.registers import Register
 from sexpr.native.words import Kind
 from sexpr.syntax import core
-from sexpr.values.data import FALSE, Char, Pair, String, Symbol, Value, unfold
+from sexpr.values.data import FALSE, NIL, Char, Pair, String, Symbol, Value, unfold
 from sexpr.values.numbers import Ratio, ratio
 
 HEAP_BYTES = 1 << 29  # addresses, of which only those in use take memory
 _SPARE_BYTES = 4096  # for `box_in_heap`
 _UNCHANGING = (Kind.FROZEN, Kind.CLOSURE, Kind.PARAMETER)
 EQUIVALENCE, HASHER, COUNT, USED, ENTRIES = range(5)  # a table's slots, as in tables.scm
+HASHES = 8
 
 
 class Full(Exception):
@@ -75,6 +77,15 @@ class Heap:
         self.words[self.index(end) - 1] = 0
         self.words[self.index(top)] = words.header(kind, size, code)
         return top | (words.FROZEN_PAIR if kind is Kind.FROZEN else words.OBJECT)
+
+    def list_of(self, items: list[int]) -> int:
+        """Of these words."""
+        chain = words.immediate(NIL) or 0
+        for item in items:
+            pair = self.allocate(None, 2)
+            self.words[self.index(pair)], self.words[self.index(pair) + 1] = item, chain
+            chain = pair
+        return chain
 
     def index(self, word: int) -> int:
         """In `words`, of the block that this points into."""
@@ -191,10 +202,13 @@ def is_huge(value: Value) -> bool:
 
 
 def table_slots(table: HashTable) -> list[Value]:
-    """Its index is left for the machine to build."""
+    """Its index is left for the machine to build, which it does from the keys as they now are."""
+    for entry in table.entries.values():
+        if layout_of(entry[0]) and table.entries.get(table.key(entry[0])) is not entry:
+            raise Unsupported(CHANGED_KEY)
     entries = Private([part for entry in table.entries.values() for part in entry])
     count = len(table.entries)
-    return [Symbol(table.equivalence), table.hasher, count, count, entries, FALSE, FALSE, 0]
+    return [Symbol(table.equivalence), table.hasher, count, count, entries, FALSE, FALSE, 0, FALSE]
 
 
 class Decoder:
@@ -211,6 +225,7 @@ class Decoder:
         self.lasting = lasting
         self.origin = origin
         self.saw_huge = False
+        self.table_words: list[int] = []
         self._waiting: list[tuple[Value, Callable[[Any, int, Value], object], list[int]]] = []
         self._pairs: list[tuple[Pair, int]] = []  # each with its index in the heap
         self._tables: list[tuple[HashTable, list[Value]]] = []
@@ -221,14 +236,15 @@ class Decoder:
         return value
 
     def finish(self) -> None:
-        self._fill()
+        self.fill()
         for table, entries in self._tables:  # their keys are complete only now
             for key, value in zip(entries[::2], entries[1::2], strict=True):
                 if key is not words.UNSET:
                     table.put(key, value)
         self._tables.clear()
 
-    def _fill(self) -> None:
+    def fill(self) -> None:
+        """All but the hash tables."""
         memory, begin = self.heap.words, self.begin
         while self._waiting or self._pairs:
             while self._pairs:
@@ -239,7 +255,8 @@ class Decoder:
                 for slot, word in enumerate(slots):
                     put(value, slot, begin(word))
 
-    def put_entries(self, table: HashTable, entries: list[int]) -> None:
+    def put_entries(self, word: int, table: HashTable, entries: list[int]) -> None:
+        self.table_words.append(word)
         values: list[Value] = [None] * len(entries)
         self._waiting.append((values, list.__setitem__, entries))
         self._tables.append((table, values))
@@ -272,6 +289,8 @@ class Decoder:
             case Kind.HUGE:
                 self.saw_huge = True
                 return self.begin(slots[0])
+            case Kind.PRIVATE:  # a program's frame
+                raise Unsupported(KEPT_OPERAND)
             case Kind.STRING:
                 value = String("".join([chr(slot >> 8) for slot in slots]))
             case Kind.FROZEN:
@@ -281,7 +300,7 @@ class Decoder:
                 value = self._procedure(code, slots[1:])
             case Kind.TABLE:
                 value = HashTable(self.begin(slots[EQUIVALENCE]).name, self.begin(slots[HASHER]))
-                self.put_entries(value, self.heap.slots(slots[ENTRIES])[: slots[USED]])
+                self.put_entries(word, value, self.heap.slots(slots[ENTRIES])[: slots[USED]])
             case _:
                 layout = BY_KIND[kind]
                 value = layout.blank(len(slots))
@@ -316,13 +335,13 @@ class Decoder:
         if code.name == "continuation":
             return spent_continuation()
         if code.name != "walked":
-            return twins_procedure(code, self.begin(captured[0]))
+            return twins_procedure(code, lambda: self.begin(captured[0]))
         walker, parameters, body, *_ = self.heap.slots(captured[0])
         own, names, tree = (
             self.begin(self.heap.slots(walker)[0]),
             *map(self.begin, (parameters, body)),
         )
-        self._fill()
+        self.fill()
         return procedure_for(unfold(names)[0], tree, own.environment, own.forms)
 
 

@@ -45,6 +45,7 @@ class Batch(NamedTuple):
     results: list[Value]  # copies; for an error that came out of a sandbox, a `SchemeError`
     hand_over: HandOver | None  # of the position after those
     stop: BaseException | None  # what `poll` or a signal raised; the caller must raise it again
+    asked: HandOver | None  # the latest built-in that Python ran, if it ran one for each evaluation
 
 
 class Machine:
@@ -73,7 +74,10 @@ class Machine:
         origin: Callable[[int], Value],
         poll: Callable[[], object] = bool,
     ) -> Batch:
-        """Evaluate from position 0, up to `count`, a hand-over, or a good moment for a pause."""
+        """Evaluate from position 0, up to `count`, a hand-over, or a good moment for a pause.
+
+        It raises `Unsupported`, having changed nothing, if the variables can't be copied in or out.
+        """
         began, context = time.perf_counter(), current()
         parameters = make_list([cons(*setting) for setting in context.parameters.items()])
         registers = {
@@ -84,7 +88,7 @@ class Machine:
             Register.KEPT_RESULTS: NIL,
         }
         try:
-            self.mirror.load(registers)
+            self.roots[Register.TABLES] = self.heap.list_of(self.mirror.load(registers))
         except Full:
             raise Unsupported("its data is too large for the compiled heap") from None
         results = np.zeros(count, np.int64)
@@ -103,17 +107,31 @@ class Machine:
 
         self.roots[Register.PYTHON] = id(answer)
         self.roots[Register.POSITION] = self.roots[Register.SNAPSHOT_TOP] = 0
+        stop = None
         try:
             hand_over, stop = self._evaluate(count, requests)
             done = self.roots[Register.POSITION] >> 1
             values = self._results(results[:done], origin)
             self.roots[Register.KEPT_RESULTS] = _NIL
             self._enter(done, done)  # to collect
-            self.mirror.store(origin)
-        except BaseException:
+            self.mirror.store(origin, self._keys_hold)
+        except BaseException as error:
             self.mirror.forget()
-            raise
-        return Batch(values, hand_over, stop)
+            raise stop or error from None
+        asked = None
+        if requests.answered >= max(done, 1):
+            asked = HandOver("often", requests.latest, self.places[requests.site])
+        return Batch(values, hand_over, stop, asked)
+
+    def _keys_hold(self, tables: list[int]) -> bool:
+        """Python's tables are filled from the keys as they now are, so none may have changed.
+
+        This collects again, which moves nothing, as the last collection found the same objects.
+        """
+        position = self.roots[Register.POSITION] >> 1
+        self.roots[Register.TABLES] = self.heap.list_of(tables)
+        self._enter(position, position)
+        return bool(self.roots[Register.REPLY] != _FALSE)
 
     def lacks(self, procedure: Value) -> bool:
         """Whether this is a procedure that a new module would have the code of."""

@@ -16,13 +16,15 @@ import numpy as np
 
 from sexpr.builtins.tables import HashTable
 from sexpr.native import words
-from sexpr.native.heap import ENTRIES, USED, Decoder, Encoder, Heap, Known, table_slots
+from sexpr.native.heap import ENTRIES, HASHES, USED, Decoder, Encoder, Heap, Known, table_slots
 from sexpr.native.objects import Layout, layout_of
+from sexpr.native.refusal import CHANGED_KEY, Unsupported
 from sexpr.native.registers import Register
 from sexpr.values.data import FALSE, Value
 from sexpr.values.environment import Global
 
 SPARE_WORDS = 1 << 13  # that may be dead in the smallest mirror
+_FALSE = words.immediate(FALSE)
 
 
 class _Group:
@@ -84,8 +86,8 @@ class Mirror:
     def _size(self) -> int:
         return self.heap.index(self.roots[Register.TOP]) + len(self.heap.atoms)
 
-    def load(self, registers: dict[Register, Value]) -> None:
-        """Bring the heap up to date with Python."""
+    def load(self, registers: dict[Register, Value]) -> list[int]:
+        """Bring the heap up to date with Python. Gives the hash tables that it has copied."""
         afresh, most, self.most = self._size() > self.most, self.most, -1
         if afresh:
             self._begin()
@@ -105,6 +107,7 @@ class Mirror:
             self.roots[register] = encoder.encode(value)
         self._settle()
         self.most = 2 * self._size() + SPARE_WORDS if afresh else most
+        return [word for word in self._tables if self.heap.slots(word)[HASHES] == _FALSE]
 
     def _begin(self) -> None:
         self.heap.clear()
@@ -119,8 +122,11 @@ class Mirror:
             if not isinstance(root, Global):
                 self.roots[number] = encoder.encode(root)
 
-    def store(self, origin: Callable[[int], Value]) -> None:
-        """Bring Python up to date with the heap, which has just been collected."""
+    def store(self, origin: Callable[[int], Value], keys_hold: Callable[[list[int]], bool]) -> None:
+        """Bring Python up to date with the heap, which has just been collected.
+
+        If it raises `Unsupported`, it has changed nothing. `keys_hold` checks some hash tables.
+        """
         most, self.most = self.most, -1
         decoder = Decoder(self.heap, self.known, self.known, origin)
         variables = [
@@ -129,16 +135,19 @@ class Mirror:
             if self.roots[number] != self._words[number]
         ]
         changes, tables = self._changes(decoder)
+        emptied = [word for word in tables if not self._update_table(word, decoder)]
+        decoder.fill()
+        if decoder.table_words and not keys_hold(decoder.table_words):
+            raise Unsupported(CHANGED_KEY)
         for variable, value in variables:
             variable.value = value
         for word, (layout, slots) in changes.items():
             for slot, value in slots:
                 layout.put(self.known.objects[word], slot, value)
-        for word in tables:
-            self._update_table(word, decoder)
-        decoder.finish()
-        for word, (layout, _) in changes.items():
             self._groups[layout].note(word, self.known.objects[word])
+        for word in emptied:
+            self._tables[word].table.clear()
+        decoder.finish()
         for word in tables:
             self._tables[word] = _Table(self._tables[word].table, word, self.heap)
         self._settle()
@@ -171,16 +180,17 @@ class Mirror:
                 slots.append((index - start, decoder.begin(heap.words[index])))
         return changes, tables
 
-    def _update_table(self, word: int, decoder: Decoder) -> None:
-        """Unless keys have gone or moved, only the entries that differ are put again."""
+    def _update_table(self, word: int, decoder: Decoder) -> bool:
+        """Only the entries that differ are put again; or if keys have gone or moved, all, and it is false."""
         shadow = self._tables[word]
         old, new = shadow.words, _Table(shadow.table, word, self.heap).words
         if len(new) < len(old) or not np.array_equal(new[: len(old) : 2], old[::2]):
-            shadow.table.clear()
-            decoder.put_entries(shadow.table, new.tolist())
-            return
+            decoder.put_entries(word, shadow.table, new.tolist())
+            return False
         differing = new[: len(old)].reshape(-1, 2)[new[1 : len(old) : 2] != old[1::2]]
-        decoder.put_entries(shadow.table, [*differing.ravel().tolist(), *new[len(old) :].tolist()])
+        entries = [*differing.ravel().tolist(), *new[len(old) :].tolist()]
+        decoder.put_entries(word, shadow.table, entries)
+        return True
 
     def _settle(self) -> None:
         """Take the two sides as they stand for the same."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from sexpr.builtins.control import parameter_procedure
@@ -11,6 +11,7 @@ from sexpr.compile.compiler import template_of
 from sexpr.compile.walker import Walked
 from sexpr.native.library import Library, inner_lambda
 from sexpr.native.objects import Foreign, Private
+from sexpr.native.refusal import KEPT_OPERAND, Unsupported
 from sexpr.native.walkers import Walker, entry_maker
 from sexpr.native.words import UNSET
 from sexpr.runtime.calls import arity
@@ -76,14 +77,14 @@ def is_uncompiled(code: core.Lambda | None) -> bool:
     return code is not None and not code.metered and code.name == "uncompiled"
 
 
-def twins_procedure(code: core.Lambda, captured: Value) -> Value:
-    """For a closure that a twin gave to the user's code; `captured` is the first thing that it holds."""
+def twins_procedure(code: core.Lambda, captured: Callable[[], Value]) -> Value:
+    """For a closure that a twin gave to the user's code; `captured` gives the first thing that it holds."""
     match code.name:
         case "parameter":
-            return parameter_procedure(captured)
+            return parameter_procedure(captured())
         case "uncompiled":
-            return captured
-    raise AssertionError(code.name)
+            return captured()
+    raise Unsupported(KEPT_OPERAND)
 
 
 def spent_continuation() -> Value:
@@ -107,16 +108,15 @@ def _wrapper(library: Library, procedure: Value) -> core.Lambda:
         f"(({count}) (built-in {' '.join(f'(%nth arguments {k})' for k in range(count))}))"
         for count in counts
     ]
+    in_python = "(%call-python name arguments)"  # for a wrong count too, to get the error
+    if fewest:
+        cases.append(f"(({' '.join(map(str, range(fewest)))}) {in_python})")
     twin = library.twin(name)
-    if most is not None:
-        otherwise = "(%mistake)"
-    elif twin:
+    if most is None and twin:
         otherwise = "(%apply twin arguments)"
+    elif most is not None or can_call_python(procedure.builtin):
+        otherwise = in_python
     else:
-        otherwise = (
-            "(%call-python name arguments)"
-            if can_call_python(procedure.builtin)
-            else "(%uncompiled name)"
-        )
+        otherwise = "(%uncompiled name)"
     text = f"(lambda arguments (case (%count-to 8 arguments) {' '.join(cases)} (else {otherwise})))"
     return library.procedure(text, **{"built-in": procedure}, twin=twin, name=Symbol(name))

@@ -4,6 +4,11 @@ from __future__ import annotations
 
 from sexpr.values.places import Place
 
+KEPT_OPERAND = (
+    "a macro keeps its operand, in a procedure or a promise, after the program has returned"
+)
+CHANGED_KEY = "a key was changed after it was put in a hash table"
+
 
 class Unsupported(Exception):
     """Why code must stay on the plain path, and where."""

@@ -44,6 +44,7 @@ class Register(IntEnum):
     SUBJECT = auto()
     ARGUMENTS = auto()
     REPLY = auto()
+    TABLES = auto()  # to be indexed, or checked, before anything else is done
     HANDLERS = auto()
     WINDS = auto()
     COLLECTIONS = auto()

@@ -14,10 +14,11 @@ from sexpr.compile.compiler import template_of
 from sexpr.native import words
 from sexpr.native.heap import Decoder, Encoder, Full, Heap, Known, is_huge
 from sexpr.native.objects import Foreign
+from sexpr.native.refusal import Unsupported
 from sexpr.native.registers import Register
 from sexpr.runtime.calls import settle, settle_metered
 from sexpr.runtime.diagnosis import diagnose
-from sexpr.syntax.registry import BUILTINS
+from sexpr.syntax.registry import BUILTINS, builtin_of
 from sexpr.values.budget import Budget, Meter
 from sexpr.values.data import TRUE, Symbol, Value, Values, unfold
 from sexpr.values.errors import Exhausted
@@ -37,7 +38,9 @@ class Requests:
         self.roots = heap.roots
         self.lasting = lasting
         self.origin = origin
-        self.position, self.results = -1, 0
+        self.position, self.results = -1, 0  # an evaluation, and the results that it was given
+        self.answered, self.site = 0, 0  # in all; and the latest one's site and built-in
+        self.latest: Symbol | None = None
         module = heap.module
         # With no handler to look at it, an error can stay in Python, and serve whenever it recurs.
         self.handled = any(module.reaches(module.library.twin(name)) for name in _HANDLING)
@@ -51,21 +54,10 @@ class Requests:
             roots[Register.REQUEST] = self.heap.atom(Symbol("raise"))
             return
         copies = Known()
-        decoder = Decoder(self.heap, copies, self.lasting, self.origin)
-        subject = decoder.decode(roots[Register.SUBJECT])
-        arguments = unfold(decoder.decode(roots[Register.ARGUMENTS]))[0]
-        if request == "keep":
-            reply = Reply("value", Foreign(subject))
-        elif request == "miscall":
-            plain = not callable(subject) or template_of(subject)
-            reply = self._run(subject, arguments, None) if plain else Reply("error")
-        elif any(map(is_huge, arguments)) or (decoder.saw_huge and request == "call"):
-            reply = Reply("huge")
-        elif any(type(argument) is CustomTable for argument in arguments):
-            reply = Reply("table")
-        else:
-            charged = request == "call" and decoder.decode(roots[Register.INSIDE]) is TRUE
-            reply = self._built_in(subject.name, arguments, charged)
+        try:
+            reply = self._reply(request, Decoder(self.heap, copies, self.lasting, self.origin))
+        except Unsupported:
+            reply = Reply("operand")
         if reply.kind == "raise" and not self.handled:
             reply = Reply("raise", Foreign(reply.value))
             if request == "fall-back" and call:
@@ -76,6 +68,25 @@ class Requests:
         except Full:
             reply = Reply("memory")
         roots[Register.REQUEST] = self.heap.atom(Symbol(reply.kind))
+
+    def _reply(self, request: str, decoder: Decoder) -> Reply:
+        subject = decoder.decode(self.roots[Register.SUBJECT])
+        arguments = unfold(decoder.decode(self.roots[Register.ARGUMENTS]))[0]
+        if request == "keep":
+            return Reply("value", Foreign(subject))
+        if request == "miscall":
+            if info := builtin_of(subject):
+                request, subject = "call", Symbol(info.name)
+            elif callable(subject) and not template_of(subject):
+                return Reply("error")
+            else:
+                return self._run(subject, arguments, None)
+        if any(map(is_huge, arguments)) or (decoder.saw_huge and request == "call"):
+            return Reply("huge")
+        if any(type(argument) is CustomTable for argument in arguments):
+            return Reply("table")
+        charged = request == "call" and decoder.decode(self.roots[Register.INSIDE]) is TRUE
+        return self._built_in(subject.name, arguments, charged)
 
     def _call(self) -> tuple[int, ...]:
         """The words of the built-in's name and arguments; none, if any is in the heap."""
@@ -98,7 +109,8 @@ class Requests:
             return reply
         if self.position != roots[Register.POSITION]:
             self.position, self.results = roots[Register.POSITION], 0
-        self.results += 1
+        self.results, self.answered = self.results + 1, self.answered + 1
+        self.latest, self.site = Symbol(name), roots[Register.SITE] >> 1
         if any(map(is_huge, reply.value.results if type(reply.value) is Values else [reply.value])):
             return Reply("huge")
         if type(reply.value) is CustomTable:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Hashable
 
+from sexpr.compile.compiler import template_of
 from sexpr.compile.walker import LazyForms, lazy_form
 from sexpr.native.library import standard
 from sexpr.native.objects import Foreign, Private
@@ -72,8 +73,14 @@ class Walker(Private):
                 return None
             return _entry(name, count, False, f"(operator {' '.join(operands)})", binding)
         form = None if self.forms is None else lazy_form(name, count, self.environment, self.forms)
-        thunks = " ".join(f"a{k}" for k in range(count))
+        template = template_of(form)
+        thunk = "(%guarded-thunk a{})" if template and _makes_closures(template.node) else "a{}"
+        thunks = " ".join(map(thunk.format, range(count)))
         return form and _entry(name, count, True, f"(operator frame {thunks})", form)
+
+
+def _makes_closures(node: core.Core) -> bool:
+    return any(isinstance(x, core.Lambda) or _makes_closures(x) for x in core.children(node))
 
 
 def _entry(name: Symbol, count: int, lazy: bool, expression: str, operator: Value) -> Private:

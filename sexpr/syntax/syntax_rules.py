@@ -196,6 +196,8 @@ class _Application:
                 matches[pattern.name] = datum
             return True
         if type(datum) is Hole:
+            if isinstance(pattern, Literal) and is_identifier(pattern.datum):
+                return False  # a name in a program is its own variable, and never a keyword
             raise HoleInspected
         if isinstance(pattern, Literal):
             if not is_identifier(pattern.datum):

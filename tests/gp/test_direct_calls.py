@@ -233,6 +233,7 @@ def transcript(native, functions, constants, adfs, fuel, seed, cases, inside):
     return world.log
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # from arithmetic on arrays
 @settings(max_examples=3 * settings.default.max_examples)
 @given(
     functions=st.lists(POSITIONS, min_size=2, max_size=7)

@@ -78,7 +78,7 @@ def test_loops_random_numbers_ratios_and_spent_fuel():
           (set! forest (list->vector (map row (iota 8))))
           (burn! (random-integer 8) (random-integer 8))
           (set! fires (+ fires 1))
-          (- (count values (append-map vector->list (vector->list forest))) (/ (tree-size program) 100)))
+          (- (count values (append-map vector->list (vector->list forest))) (/ (tree-size program) (+ 9 (tree-depth program)))))
         (define e
           (experiment (terminals r c random-int (index))
             (functions (+ _ _) (- _ _) (% _ _) (/ _ _) (safe-sqrt _) (repeat _ _) (for _ _) (if (< _ _) _ _))
@@ -100,7 +100,7 @@ def test_adfs_and_rivals_from_a_hall_of_fame():
             (when (> lead 0)
               (set! famous (cons program famous))
               (set! players (cons own players)))
-            (+ lead ((last players) 1))))
+            (+ lead ((last players) 1) (tree-depth program) (tree-size program))))
         (set! famous (cons (car famous) famous))
         (define e
           (experiment (terminals x 1 (random-real 0 1)) (functions (+ _ _) (- _ _) (begin _ _))
@@ -147,6 +147,52 @@ def test_a_run_says_once_why_many_are_handed_over(body, words):
     state, notices = agreed(judged_by(body, "(define x 1)"))
     [notice] = notices.about("handed to the slow, plain path")
     assert words in notice and 0.45 < state.hand_overs.share <= 1
+
+
+KEYED = "(define seen (make-hash-table)) (define key (vector 0)) (define (state) (hash-table->alist seen))"
+
+
+@pytest.mark.parametrize(
+    ("before", "body"),
+    [
+        ("(hash-table-set! seen key 5) (vector-set! key 0 1)", "0"),
+        ("(hash-table-set! seen key 5)", "(vector-set! key 0 (modulo n 3))"),
+        ("", "(hash-table-set! seen key n) (vector-set! key 0 (modulo n 3))"),
+        (
+            "",
+            """(set! seen (make-hash-table)) (set! key (string #\\a)) (hash-table-set! seen key 1)
+            (string-set! key 0 #\\b) (set! n (+ n (hash-table-ref/default seen "a" 0)))""",
+        ),
+    ],
+)
+def test_a_key_that_changes_in_its_table_does_the_same_on_both_paths(before, body):
+    lookup = "(+ n (hash-table-size seen) (hash-table-ref/default seen key 100))"
+    agreed(judged_by(f"{body} {lookup}", KEYED + before))
+
+
+@pytest.mark.parametrize(
+    ("macro", "use", "native"),
+    [
+        ("(begin (set! kept (delay a)) 2)", "(+ value (if kept (force kept) 0))", False),
+        ("(begin (set! kept (lambda () a)) 2)", "value", False),
+        (
+            "(let ((f (lambda () a))) (set! late f) 1)",
+            "(let ((f late)) (set! late #f) (if f (f) 0))",
+            False,
+        ),
+        ("(guard (c (#t 7)) (/ 1 (- a 3)))", "value", True),
+    ],
+)
+def test_a_macro_may_put_its_operand_in_a_closure(macro, use, native):
+    state, _ = agreed(f"""
+        (define-values (kept late) (values #f #f))
+        (define-syntax wrap (syntax-rules () ((_ a) {macro})))
+        (define e
+          (experiment (terminals x 1) (functions (+ _ _) (wrap _))
+            (fitness (lambda (p) (let ((value ((program->procedure p) 3))) {use})))
+            (parameters {SMALL} (depth 1 3)) (termination (generations 2))))""")
+    assert any("keeps its operand" in cause for cause in state.hand_overs.causes) != native
+    assert not state.failures
 
 
 def test_the_result_has_the_share():

@@ -136,6 +136,10 @@ RUNAWAYS = {
     "(let spin () (spin))": "the step budget is used up",
     "(5 5)": "not a procedure: 5",
     "((vector-ref (vector (lambda (a) a)) 0))": "takes 1 argument, but was given 0",
+    "(apply max '())": "max takes at least 1 argument, but was given 0",
+    "(apply atan '(1 2 3))": "atan takes 1 to 2 arguments, but was given 3",
+    "((vector-ref (vector car) 0))": "car takes 1 argument, but was given 0",
+    "(cons 1)": "cons takes 2 arguments, but was given 1",
     "(/ 1 0)": "division by zero",
     "(raise 'no)": "uncaught exception: no",
 }

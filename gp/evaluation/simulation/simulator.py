@@ -121,11 +121,13 @@ class Simulator:
         except Unsupported as refusal:
             self._refuse(refusal)
             return None
-        if batch.hand_over is not None:
-            self.cause = causes.of_hand_over(batch.hand_over)
+        if trouble := batch.hand_over or batch.asked:
+            self.cause = causes.of_hand_over(trouble)
             saved = len(batch.results) * self.seconds / max(self.timed, 1)
             self.credit = min(self.credit + saved - (time.perf_counter() - began), MOST_CREDIT)
-            if machine.lacks(batch.hand_over.subject) and self.additions < MOST_ADDITIONS:
+            if self.credit <= 0 and batch.hand_over:
+                self.cause = causes.of_rest(self.cause)
+            if machine.lacks(trouble.subject) and self.additions < MOST_ADDITIONS:
                 self.additions += 1
                 self._drop(machine.module)
         return batch

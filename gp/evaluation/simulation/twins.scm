@@ -173,6 +173,18 @@
           ((%null? part) count)
           (else (%fx+ count 1)))))
 
+(define (tree-depth tree)
+  (%general)
+  (let ((room (%list %largest-program)))
+    (let depth-of ((part tree) (level 0))
+      (%set-car! room (%fx- (%car room) 1))
+      (cond ((or (%fx< (%car room) 0) (%fx<= %deepest-program level)) (%not-a-tree))
+            ((not (%pair? part)) 0)
+            ((not (%list? part)) (%mistake))
+            (else (do ((rest (%cdr part) (%cdr rest))
+                       (most 0 (max most (%fx+ 1 (depth-of (%car rest) (%fx+ level 1))))))
+                      ((%null? rest) most)))))))
+
 ;; The protected primitives.
 
 (define (% a b)

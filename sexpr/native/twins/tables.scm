@@ -1,5 +1,6 @@
 ;; Hash tables. Entries are keys and values in order of insertion, with %unset for a deleted key.
-;; The index has each entry's position, by open addressing, and is built when it is first needed.
+;; The index has each entry's position, by open addressing. As in Python, a key keeps the hash that it had
+;; when it was stored, so one that has changed since is not found.
 
 (define %equivalence 0)                             ; the name of a built-in
 (define %hasher 1)
@@ -9,6 +10,7 @@
 (define %places 5)                                  ; the index, or #f
 (define %indexed 6)                                 ; if any key is hashed by address: when, in collections
 (define %version 7)                                 ; so that the mirror sees a change
+(define %hashes 8)                                  ; each entry's, or #f if Python has just filled it
 
 (define (%table? x) (%inline) (%is? x %table-kind))
 (define (%key-at table k) (%inline) (%slot (%slot table %entries) (%fx* k 2)))
@@ -16,7 +18,7 @@
 (define (%add-to! table slot k) (%inline) (%slot-set! table slot (%fx+ (%slot table slot) k)))
 (define (%private size fill) (let ((made (%blank %private-kind size))) (%each (i 0 size) (%slot-set! made i fill)) made))
 
-(define (%new-table equivalence hasher) (%object %table-kind equivalence hasher 0 0 (%private 16 0) #f #f 0))
+(define (%new-table equivalence hasher) (%object %table-kind equivalence hasher 0 0 (%private 16 0) #f #f 0 (%private 8 0)))
 
 (define (%hash table key)
   (let ((equivalence (%slot table %equivalence)))
@@ -67,30 +69,56 @@
 
 (define (%reindex! table)
   (let* ((size (%shift-left 1 (%bit-length (%or 7 (%size (%slot table %entries))))))
-         (places (%private size #f)))
+         (places (%private size #f))
+         (afresh? (or (%slot table %indexed) (not (%slot table %hashes))))
+         (hashes (if afresh? (%private (%shift-right (%size (%slot table %entries)) 1) 0) (%slot table %hashes))))
     (%slot-set! table %indexed #f)
     (%each (k 0 (%slot table %used))
       (unless (%same? (%key-at table k) %unset)
-        (let probe ((at (%hash table (%key-at table k))))
+        (when afresh? (%slot-set! hashes k (%hash table (%key-at table k))))
+        (let probe ((at (%slot hashes k)))
           (let ((at (%and at (%fx- size 1))))
             (if (%slot places at) (probe (%fx+ at 1)) (%slot-set! places at k))))))
+    (%slot-set! table %hashes hashes)
     (%slot-set! table %places places)
     places))
 
-;; Where the index has the key's entry, or would have.
-(define (%probe table key)
-  (let* ((places (%index-of table)) (mask (%fx- (%size places) 1)))
-    (let probe ((at (%and (%hash table key) mask)))
+;; Index the %tables that have come from Python, before any key can change. Of those that are going
+;; to Python, reply whether their keys are as they were.
+(define (%attend-to-tables!)
+  (do ((rest %tables (%cdr rest)) (held? #t (and (not (%same? (%try (%attend-to! (%car rest))) #f)) held?)))
+      ((%null? rest) (set! %tables '()) (set! %reply held?))))
+
+(define (%attend-to! table)
+  (cond ((not (%slot table %hashes)) (%reindex! table))
+        ((%slot table %indexed) #t)
+        (else (let next ((k 0))
+                (or (%same? k (%slot table %used))
+                    (let ((key (%key-at table k)))
+                      (and (or (not (or (%mutable-pair? key) (%object? key)))
+                               (%same? (%slot (%slot table %hashes) k) (%hash table key)))
+                           (next (%fx+ k 1)))))))))
+
+;; Where the index has the key's entry, or would have. Python keeps a copy of a string's text.
+(define (%probe table key hash)
+  (let* ((places (%slot table %places)) (mask (%fx- (%size places) 1)))
+    (let probe ((at (%and hash mask)))
       (let ((k (%slot places at)))
         (if (or (not k)
-                (let ((other (%key-at table k)))
-                  (if (%by-contents? table) (%equal-to? key other) (eqv? key other))))
+                (and (%same? (%slot (%slot table %hashes) k) hash)
+                     (let ((other (%key-at table k)))
+                       (cond ((not (%by-contents? table)) (eqv? key other))
+                             ((%equal-to? key other))
+                             (else (and (or (string? other) (bytevector? other))
+                                        (not (%same? (%hash table other) hash))
+                                        (%hand-over 'key #f)))))))
             at
             (probe (%and (%fx+ at 1) mask)))))))
 
 (define (%position-of table key)
   (%inline)
-  (let ((at (%probe table key))) (%slot (%slot table %places) at)))
+  (%index-of table)
+  (let ((at (%probe table key (%hash table key)))) (%slot (%slot table %places) at)))
 
 (define (%lookup table key default)
   (let ((k (%position-of table key))) (if k (%value-at table k) default)))
@@ -98,8 +126,12 @@
 (define (%insert! table key value)
   (when (%same? (%fx* (%slot table %used) 2) (%size (%slot table %entries)))
     (%take-entries! table table))
-  (let* ((at (%probe table key)) (k (or (%slot (%slot table %places) at) (%slot table %used))))
+  (%index-of table)
+  (let* ((hash (%hash table key))
+         (at (%probe table key hash))
+         (k (or (%slot (%slot table %places) at) (%slot table %used))))
     (when (%same? k (%slot table %used))
+      (%slot-set! (%slot table %hashes) k hash)
       (%slot-set! (%slot table %places) at k)
       (%add-to! table %used 1)
       (%add-to! table %tally 1))
@@ -109,15 +141,21 @@
 
 ;; Give `table` the living entries of `source`, with room for as many again.
 (define (%take-entries! table source)
+  (unless (%slot source %hashes) (%reindex! source))
   (let* ((count (%slot source %tally))
-         (entries (%private (%fx- (%shift-left 4 (%bit-length (%or count 3))) 2) 0)))
+         (room (%fx- (%shift-left 2 (%bit-length (%or count 3))) 1))
+         (entries (%private (%fx* room 2) 0))
+         (hashes (%private room 0)))
     (let next ((k 0) (at 0))
       (cond ((%same? k (%slot source %used)))
             ((%same? (%key-at source k) %unset) (next (%fx+ k 1) at))
-            (else (%slot-set! entries at (%key-at source k))
-                  (%slot-set! entries (%fx+ at 1) (%value-at source k))
-                  (next (%fx+ k 1) (%fx+ at 2)))))
+            (else (%slot-set! entries (%fx* at 2) (%key-at source k))
+                  (%slot-set! entries (%fx+ (%fx* at 2) 1) (%value-at source k))
+                  (%slot-set! hashes at (%slot (%slot source %hashes) k))
+                  (next (%fx+ k 1) (%fx+ at 1)))))
     (%slot-set! table %entries entries)
+    (%slot-set! table %hashes hashes)
+    (%slot-set! table %indexed (%slot source %indexed))
     (%slot-set! table %tally count)
     (%slot-set! table %used count)
     (%slot-set! table %places #f)))

@@ -105,6 +105,10 @@
       (let ((operand (%leaf datum tree)) (toll (if thunk? 1 0)))
         (lambda (frame) (%pay toll) (%operand-value operand frame)))))
 
+;; For a macro that could keep its operand until the program has returned.
+(define (%guarded-thunk node)
+  (lambda (frame) (if %inside (%call node frame) (%hand-over 'operand #f))))
+
 (define (%call-node datum tree defined thunk?)
   (let* ((name (%car datum))
          (count (%count-to 26 (%cdr datum)))
