@@ -21,7 +21,7 @@ SLOT, HEADER, REGISTER, VARIABLE = [f", !tbaa !{number}" for number in (10, 11, 
 NO_VARIABLE = ", !tbaa !14"  # any of the first three
 UNCHANGING = ", !invariant.load !5"
 A_VALUE = ", !range !6"  # and so not `UNWINDING`
-_UNWINDING = words.CONSTANTS.index(words.UNWINDING) << 8 | words.CONSTANT
+_UNWINDING = words.constant(words.UNWINDING)
 METADATA = f"""
 !0 = !{{!"branch_weights", i32 2000, i32 1}}
 !1 = !{{!"branch_weights", i32 1, i32 2000}}
@@ -64,7 +64,7 @@ def of_word(word: int) -> Operand:
 
 
 def of_truth(truth: bool) -> Operand:
-    word = words.immediate(TRUE if truth else FALSE)
+    word = words.constant(TRUE if truth else FALSE)
     return Operand("true" if truth else "false", Form.TRUTH, word)
 
 
@@ -84,7 +84,7 @@ def constant(value: Value) -> Operand:
     return operand
 
 
-FALSE_WORD, TRUE_WORD = words.immediate(FALSE), words.immediate(TRUE)
+FALSE_WORD, TRUE_WORD = words.constant(FALSE), words.constant(TRUE)
 NOTHING, UNWINDING = constant(VOID), constant(words.UNWINDING)
 
 

@@ -32,7 +32,7 @@ from sexpr.syntax import core
 from sexpr.values.data import NIL, Value
 from sexpr.values.places import Place
 
-# The rest are passed in memory. So all functions have one type, which is what LLVM needs to be sure of a
+# Arguments past these are passed in memory. So all functions have one type, which is what LLVM needs to be sure of a
 # tail call: its other convention for them drops the arguments that don't fit in registers.
 IN_REGISTERS = 3
 SIGNATURE = "i64 %depth, i64 %sites, i64 %self, i64 %p0, i64 %p1, i64 %p2"
@@ -127,9 +127,8 @@ class Caller(Builder):
     def leaving_at(self, place: Place | None) -> Trace:
         """For a tail call, which gives its depth back. Without a place, errors go to the waiting call."""
         site = self.let("lshr i64 %sites, 32") if place is None else self.unit.site(place)
-        return Trace(
-            "%depth", self.let(f"or i64 {self.let(f'and i64 %sites, {-1 << 32}')}, {site}")
-        )
+        waiting = self.let(f"and i64 %sites, {-1 << 32}")
+        return Trace("%depth", self.let(f"or i64 {waiting}, {site}"))
 
     def descend(self) -> None:
         deep, depth = self.new_block(), self.trace.depth
@@ -159,14 +158,11 @@ class Caller(Builder):
             self.line(f"store i64 {word}, ptr {_spare(position)}{REGISTER}")
         self.widest = max(self.widest, len(given))
         arguments = passed(*trace, closure, *given[:IN_REGISTERS])
+        call = f"i64 {function}({arguments}) {attributes}"
         if tail and not (touches or self.is_rare):
-            self.end(
-                f"ret i64 {self.let(f'musttail call i64 {function}({arguments}) {attributes}')}"
-            )
+            self.end(f"ret i64 {self.let(f'musttail call {call}')}")
             return NOTHING
-        result = Operand(
-            self.let(f"call {RARELY if touches else ''} i64 {function}({arguments}){touches}")
-        )
+        result = Operand(self.let(f"call {RARELY if touches else ''} {call}{touches}"))
         if tail:
             self.finish(result)
         return result

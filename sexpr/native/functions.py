@@ -1,7 +1,7 @@
 """The core language to LLVM's assembly language, one function for each `lambda`.
 
 A user's code is charged exactly as `codegen` charges it in a sandbox. It is always charged, so that
-one function serves inside and out; outside, the steps only count down to a look at the clock.
+one function serves inside and out; outside, the budget is too large to spend.
 """
 
 from __future__ import annotations
@@ -214,11 +214,8 @@ class Function(Caller):
         for node in nodes:
             if self.metered:
                 self.charge(10, CLOSURE_CELLS + 16 * len(node.free))
-            made.append(
-                Operand(
-                    self.blank(Kind.CLOSURE, 1 + len(node.free), self.unit.code(node)), code=node
-                )
-            )
+            word = self.blank(Kind.CLOSURE, 1 + len(node.free), self.unit.code(node))
+            made.append(Operand(word, code=node))
             self.scope[node.itself] = made[-1]
             self.unit.remember(node.itself, node)
         for node, closure in zip(nodes, made, strict=True):
@@ -251,10 +248,8 @@ class Function(Caller):
     def again(self, node: core.Jump) -> None:
         values = [self.value(value) for value in node.values]
         if node.through is not None and self.node.metered and not self.is_itself(node.through):
-            procedure, other = (
-                self.read_global(core.GlobalReference(node.through)),
-                self.new_block(),
-            )
+            procedure = self.read_global(core.GlobalReference(node.through))
+            other = self.new_block()
             self.leave_if(self.let(f"icmp ne i64 {procedure.text}, %self"), other)
             present, self.block = self.block, other
             self.indirect(procedure, values, self.leaving_at(node.place), True)
@@ -325,12 +320,8 @@ class Function(Caller):
     def known(self, callee: Value, count: int) -> Operand:
         """If its code has no use for the closure, there need be none, nor any copy that isn't inlined."""
         code = self.unit.code_of(callee)
-        if (
-            code
-            and code.metered
-            and accepts(callee, count)
-            and not (code.free or code.itself.references)
-        ):
+        needless = code and code.metered and not code.free and not code.itself.references
+        if needless and accepts(callee, count):
             return NOTHING._replace(code=code)
         return self.datum(callee)._replace(code=code)
 

@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sexpr.native import words
-from sexpr.native.heap import HEAP_BYTES, Decoder, Full, Heap, Known, Region
+from sexpr.native.decoder import Decoder
+from sexpr.native.heap import HEAP_BYTES, Full, Heap, Known, Region
 from sexpr.native.linking import Linked
 from sexpr.native.mirror import Mirror
 from sexpr.native.module import Module
@@ -29,8 +30,9 @@ from sexpr.values.errors import SchemeError
 from sexpr.values.places import Place
 
 STACK_BYTES, STACK_MARGIN = 1 << 27, 1 << 22
+KEPT_BYTES = 1 << 22  # between batches, of each region, besides what is in use
 SECONDS_A_BATCH = 0.2  # after which Python gets its turn, unless copying takes a tenth of that
-_FALSE, _NIL = words.immediate(FALSE), words.immediate(NIL)
+_FALSE, _NIL = words.constant(FALSE), words.constant(NIL)
 
 
 class HandOver(NamedTuple):
@@ -118,10 +120,18 @@ class Machine:
         except BaseException as error:
             self.mirror.forget()
             raise stop or error from None
+        self._release()
         asked = None
         if requests.answered >= max(done, 1):
             asked = HandOver("often", requests.latest, self.places[requests.site])
         return Batch(values, hand_over, stop, asked)
+
+    def _release(self) -> None:
+        """A finished run's result keeps its machine, and many may be kept."""
+        used = 6 * (self.roots[Register.TOP] - self.heap.base) + KEPT_BYTES
+        self.heap.region.release(used, HEAP_BYTES)
+        self.snapshot.release(used, HEAP_BYTES)
+        self.stack.release(0, STACK_BYTES - KEPT_BYTES)
 
     def _keys_hold(self, tables: list[int]) -> bool:
         """Python's tables are filled from the keys as they now are, so none may have changed.

@@ -16,7 +16,9 @@ import numpy as np
 
 from sexpr.builtins.tables import HashTable
 from sexpr.native import words
-from sexpr.native.heap import ENTRIES, HASHES, USED, Decoder, Encoder, Heap, Known, table_slots
+from sexpr.native.decoder import Decoder
+from sexpr.native.encoder import Encoder, table_slots
+from sexpr.native.heap import ENTRIES, HASHES, USED, Heap, Known
 from sexpr.native.objects import Layout, layout_of
 from sexpr.native.refusal import CHANGED_KEY, Unsupported
 from sexpr.native.registers import Register
@@ -24,7 +26,7 @@ from sexpr.values.data import FALSE, Value
 from sexpr.values.environment import Global
 
 SPARE_WORDS = 1 << 13  # that may be dead in the smallest mirror
-_FALSE = words.immediate(FALSE)
+_FALSE = words.constant(FALSE)
 
 
 class _Group:
@@ -57,9 +59,8 @@ class _Table:
         self.entries = list(table.entries.values())
         slots = heap.slots(word)
         first = heap.first_slot(slots[ENTRIES])
-        self.words = np.array(
-            heap.words[first : first + slots[USED]]
-        )  # a fixnum is twice its value
+        # Two words an entry, and a fixnum is twice its value.
+        self.words = np.array(heap.words[first : first + slots[USED]])
 
     def changed(self) -> bool:
         now = self.table.entries.values()
@@ -168,9 +169,8 @@ class Mirror:
                     continue
                 word = self._mutable[nearest]
                 start = heap.first_slot(word)
-                end = start + (
-                    2 if heap.kind(word) is None else words.size_of(heap.words[start - 1])
-                )
+                is_pair = heap.kind(word) is None
+                end = start + (2 if is_pair else words.size_of(heap.words[start - 1]))
             if index >= end:  # in an object of the twins' own
                 continue
             if word in self._tables:

@@ -12,7 +12,9 @@ from typing import NamedTuple
 from sexpr.builtins.tables import CustomTable
 from sexpr.compile.compiler import template_of
 from sexpr.native import words
-from sexpr.native.heap import Decoder, Encoder, Full, Heap, Known, is_huge
+from sexpr.native.decoder import Decoder
+from sexpr.native.encoder import Encoder, is_huge
+from sexpr.native.heap import Full, Heap, Known
 from sexpr.native.objects import Foreign
 from sexpr.native.refusal import Unsupported
 from sexpr.native.registers import Register

@@ -111,5 +111,10 @@ def immediate(value: Value) -> int | None:
     return _CONSTANT_WORDS.get(id(value))
 
 
+def constant(value: Value) -> int:
+    """Of one of the `CONSTANTS`."""
+    return _CONSTANT_WORDS[id(value)]
+
+
 def flonum_value(word: int) -> float:
     return real_of(((word & _MASK) >> 4 | (word & 15) << 60) - FLONUM_OFFSET)

@@ -78,7 +78,8 @@ def test_loops_random_numbers_ratios_and_spent_fuel():
           (set! forest (list->vector (map row (iota 8))))
           (burn! (random-integer 8) (random-integer 8))
           (set! fires (+ fires 1))
-          (- (count values (append-map vector->list (vector->list forest))) (/ (tree-size program) (+ 9 (tree-depth program)))))
+          (- (count values (append-map vector->list (vector->list forest)))
+             (/ (tree-size program) (+ 9 (tree-depth program)))))
         (define e
           (experiment (terminals r c random-int (index))
             (functions (+ _ _) (- _ _) (% _ _) (/ _ _) (safe-sqrt _) (repeat _ _) (for _ _) (if (< _ _) _ _))

@@ -202,7 +202,9 @@ def test_a_full_heap_is_handed_over_and_the_machine_goes_on():
     _, native = evaluating(
         "(do ((k 0 (+ k 1))) ((or (not (= n 1)) (= k 70)) n) (make-vector 1000000 0))"
     )
+    before = psutil.Process().memory_info().rss
     assert native.results(3) == ["0", "1", "2"]
+    assert psutil.Process().memory_info().rss - before < 100_000_000
     assert [(position, why.reason) for position, why in native.hand_overs] == [(1, "memory")]
 
 
