@@ -1,7 +1,9 @@
 """The example's ant, and one that is tuned for DEAP. `speed.py` has this row in its table too."""
 
 import re
-import statistics
+from functools import partial
+
+import numpy as np
 
 import gp
 from benchmarks.common import heading, row, timed
@@ -23,16 +25,10 @@ FINAL_SIZE = f"""
   (last (history (run ant) 'size)))"""
 
 
-def over_seeds(final_size):
-    """The medians of a run's seconds, and of its final mean size."""
-    runs = [timed(lambda s=seed: final_size(s)) for seed in SEEDS]
-    return [statistics.median(values) for values in zip(*runs, strict=True)]
-
-
 def ours():
     scheme = gp.Interpreter()
     scheme.eval(f"{DEFINITIONS} {FINAL_SIZE} (final-size 0)")
-    return over_seeds(lambda seed: scheme.eval(f"(final-size {seed})"))
+    return lambda seed: scheme.eval(f"(final-size {seed})")
 
 
 def deap_problem(deap_gp):
@@ -84,12 +80,22 @@ def in_deap():
 
     problem = deap_problem(deap_gp)
     settings = POPULATION, GENERATIONS, TOURNAMENT, MAX_SIZE
-    return over_seeds(lambda seed: evolve(*problem, *settings, seed)[0])
+    return lambda seed: evolve(*problem, *settings, seed)[0]
+
+
+def both():
+    """For us and for DEAP, the medians of a run's seconds and of its final mean size.
+
+    They take turns, so that a slow spell of the machine falls on both.
+    """
+    engines = ours(), in_deap()
+    runs = [[timed(partial(engine, seed)) for engine in engines] for seed in SEEDS]
+    return [np.median(side, axis=0) for side in zip(*runs, strict=True)]
 
 
 def main():
     heading("The ant: microseconds a slot (final mean size)", "evoscheme", "DEAP", "Ratio")
-    runs = ours(), in_deap()
+    runs = both()
     cells = [f"{seconds / SLOTS * 1e6:.1f} ({size:.0f})" for seconds, size in runs]
     row(*cells, f"{runs[1][0] / runs[0][0]:.1f}x")
 

@@ -70,7 +70,7 @@ def first_compilation():
 def main(base=None):
     heading("Microseconds a slot (final mean size)", "Work", "evoscheme", "Peer", "Ratio")
     against_operon()
-    ours, theirs = (medians([run], ant.SLOTS) for run in (ant.ours(), ant.in_deap()))
+    ours, theirs = (medians([run], ant.SLOTS) for run in ant.both())
     compare("The ant", ours, "DEAP", theirs)
     for title, name in (
         ("The 11-multiplexer", "eleven_multiplexer"),
