@@ -81,9 +81,8 @@ class _Builder:
         lazy_forms: LazyForms | None,
         outer: _Builder | None = None,
     ) -> None:
-        self.defined: dict[Symbol, tuple[Node, int]] = (
-            outer.defined if outer else {}
-        )  # with arities
+        # The program's own definitions, each with its arity.
+        self.defined: dict[Symbol, tuple[Node, int]] = outer.defined if outer else {}
         self.enclosing: Collection[Symbol] = outer.variables if outer else ()
         self.environment = environment
         self.metered = environment.budget is not None

@@ -93,10 +93,15 @@ class Heap:
             return words.kind_of(self.words[self.index(word)])
         return None
 
-    def slots(self, word: int) -> list[int]:
+    def extent(self, word: int) -> tuple[int, int]:
+        """In `words`, where its slots start and end."""
         first = self.first_slot(word)
         size = 2 if word & words.TAG_MASK == words.PAIR else words.size_of(self.words[first - 1])
-        return self.words[first : first + size].tolist()
+        return first, first + size
+
+    def slots(self, word: int) -> list[int]:
+        start, end = self.extent(word)
+        return self.words[start:end].tolist()
 
 
 class Known:

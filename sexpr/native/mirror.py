@@ -168,9 +168,7 @@ class Mirror:
                 if nearest < 0:
                     continue
                 word = self._mutable[nearest]
-                start = heap.first_slot(word)
-                is_pair = heap.kind(word) is None
-                end = start + (2 if is_pair else words.size_of(heap.words[start - 1]))
+                start, end = heap.extent(word)
             if index >= end:  # in an object of the twins' own
                 continue
             if word in self._tables:

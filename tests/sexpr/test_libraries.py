@@ -6,6 +6,7 @@ import gp
 from gp.engine.transport import wrap
 from sexpr import Interpreter
 from sexpr.builtins.standard import LIBRARIES
+from tests import helpers
 
 CXR = """caaar caadr cadar caddr cdaar cdadr cddar cdddr caaaar caaadr caadar caaddr cadaar cadadr
     caddar cadddr cdaaar cdaadr cdadar cdaddr cddaar cddadr cdddar cddddr"""
@@ -98,13 +99,13 @@ def test_a_table_with_its_own_equivalence_reaches_a_worker():
 
 def test_what_fitness_keeps_in_such_a_table_survives_a_resume(tmp_path):
     def total(generations, checkpoint):
-        host = gp.python.api.make_host(checkpoint=tmp_path / checkpoint)
-        return gp.Interpreter(host=host).eval(f"""
+        text = f"""
           (define t (make-hash-table (lambda (a b) (= (abs a) (abs b))) abs))
           (define (fit p) (hash-table-update!/default t (if (pair? p) -1 1) add1 0) 1)
           (run (experiment (terminals x) (functions (+ _ _)) (fitness fit)
-            (parameters (population 10) (seed 1)) (termination (generations {generations}))))
-          (hash-table-values t)""")
+            (parameters (population 10) (seed 1)) (termination (generations {generations}))))"""
+        run = helpers.scheme(text, checkpoint=tmp_path / checkpoint)
+        return run.eval("(hash-table-values t)")
 
     [early] = total(1, "halves")
     assert total(3, "halves") == total(3, "whole") > [early]
