@@ -6,11 +6,10 @@ ant's position. A counter, an archive or a memo is not. The test errs toward "ac
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gp.engine.experiments import Experiment
 from gp.engine.strategy import Member
@@ -19,38 +18,14 @@ from gp.fitness.base import Scorer
 from gp.fitness.scores import FAILED, Score
 from gp.programs.program import Program
 from gp.runs.variables.patches import make_patch
+from gp.runs.variables.silence import Sink, silence
 from gp.runs.variables.snapshots import Snapshot
-from sexpr.builtins.ports import current_error, current_output
 from sexpr.values.errors import SchemeError
 
 
 class Replayed(NamedTuple):
     score: Score
     drew: bool  # random numbers
-
-
-class _Sink:
-    """Stands in for any stream or writer, and drops what it is given."""
-
-    def __getattr__(self, name: str) -> Any:
-        return self if name == "buffer" else lambda *_, **__: None
-
-
-@contextmanager
-def _silence() -> Iterator[None]:
-    sink: Any = _Sink()
-    ports = [(port, port.target, port.mid_line) for port in (current_output(), current_error())]
-    level = logging.root.manager.disable
-    try:
-        logging.disable()
-        for port, _, _ in ports:
-            port.target = sink
-        with redirect_stdout(sink), redirect_stderr(sink):
-            yield
-    finally:
-        logging.disable(level)
-        for port, target, mid_line in ports:
-            port.target, port.mid_line = target, mid_line
 
 
 def listed(names: set[str]) -> str:
@@ -96,7 +71,7 @@ class Watch:
     def aside(self, moment: Snapshot) -> Iterator[None]:
         """Go to `moment`, with all output dropped, and afterwards come back."""
         present = moment.again()
-        with _silence():
+        with silence():
             try:
                 self.go_to(moment)
                 yield
@@ -110,7 +85,7 @@ class Watch:
             holder = moment.entries.get(id(entry.parent))
             if holder is not None and holder.kind.write is not None:
                 contents = holder.kind.read(holder.held)
-                contents[entry.key] = _Sink()
+                contents[entry.key] = Sink()
                 holder.kind.write(holder.held, contents)
 
     def replay(self, program: Program, seed: int) -> Replayed:
