@@ -13,11 +13,12 @@ import numpy as np
 from gp.fitness.constants import is_adjustable, spread, with_constants
 from gp.fitness.linear import solve
 from gp.fitness.rows import Data, Floats
-from gp.formulas.fitting import Effort, Found, distinct_rows, fit_formula
+from gp.formulas.dataset import Dataset
+from gp.formulas.fitting import Found, distinct_rows, fit_formula
 from gp.formulas.front import Candidate, Finisher
 from gp.formulas.gaps import Columns, Gaps
-from gp.formulas.least_squares import Projection
-from gp.formulas.views import Dataset
+from gp.formulas.projection import Projection
+from gp.formulas.training import Effort
 from gp.programs.program import Primitive, Program, nodes
 from gp.runs.host import Host
 from sexpr.values.data import Symbol

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gp.fitness.rows import Data
+from gp.formulas.dataset import Dataset
 from gp.formulas.front import Candidate, Finisher
 from gp.formulas.gaps import Columns, Gaps
-from gp.formulas.records import Record
-from gp.formulas.views import Dataset
+from gp.formulas.sums.records import Record
 from gp.programs.program import Program
 
 SEARCH_ROWS, VALIDATION_ROWS, POLISH_ROWS = 2000, 10_000, 20_000

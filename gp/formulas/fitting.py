@@ -6,7 +6,6 @@ import hashlib
 import math
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -18,12 +17,13 @@ from gp.engine.strategy import Row
 from gp.evaluation.lowering import Routines
 from gp.fitness.constants import exponent_of
 from gp.fitness.rows import Data
+from gp.formulas.dataset import Dataset, input_box
 from gp.formulas.finishing import POLISH_ROWS, Finishing, Formula, divided
 from gp.formulas.front import Finisher
 from gp.formulas.gaps import Columns, Gaps
 from gp.formulas.screening import needed_columns
-from gp.formulas.search import SearchData, SumSearch
-from gp.formulas.views import Dataset, input_box
+from gp.formulas.sums.search import SearchData, SumSearch
+from gp.formulas.training import Effort
 from gp.native.ledger import clock
 from gp.programs import declarations
 from gp.programs.program import Primitive
@@ -36,16 +36,6 @@ from sexpr.values.data import Symbol
 from sexpr.values.errors import SchemeError
 
 SECONDS_AFTER_INTERRUPT = 1.0  # for finishing
-
-
-@dataclass(frozen=True)
-class Effort:
-    seconds: float | None = 30.0
-    generations: int | None = None
-    population: int = 480
-    islands: int = 4
-    loss: str = "mse"
-    searches: bool = True  # or else there are only the straight line and a constant
 
 
 class Found(NamedTuple):

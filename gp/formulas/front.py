@@ -12,12 +12,13 @@ from gp.evaluation.intervals import POLE
 from gp.fitness.constants import exponent_of, is_finite
 from gp.fitness.linear import least_squares, pseudo_inverse
 from gp.fitness.rows import Floats
-from gp.formulas.least_squares import Projection
-from gp.formulas.records import Record, pareto
+from gp.formulas.dataset import Dataset
+from gp.formulas.projection import Projection
 from gp.formulas.simplify import Inexpressible
 from gp.formulas.snapping import snapped
-from gp.formulas.sums import LARGEST_FORMULA
-from gp.formulas.views import PRODUCT, SUM, Dataset, View
+from gp.formulas.sums.records import Record, pareto
+from gp.formulas.sums.sum import LARGEST_FORMULA
+from gp.formulas.sums.views import PRODUCT, SUM, View, views_of
 from gp.programs.program import Program
 from sexpr.syntax.reader import read
 
@@ -93,6 +94,7 @@ class Finisher:
         self, search: Dataset, checking: Dataset | None, hurry: Callable[[], bool]
     ) -> None:
         self.search = search
+        self.views = views_of(search)
         self.checking = checking
         self.hurry = hurry
         self.shares = (checking or search).shares
@@ -107,7 +109,7 @@ class Finisher:
         return program
 
     def _formulas(self, record: Record) -> Iterator[tuple[Program, list[Program]]]:
-        dataset, view = self.search, self.search.views[record.view]
+        dataset, view = self.search, self.views[record.view]
         own = [dataset.primitives.parse(read(text)) for text in record.terms]
         terms, fit = _significant(view, [*view.standing, *own])
         if not fit.sound:

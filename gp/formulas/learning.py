@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from gp.engine.strategy import Row
 from gp.fitness.constants import exponent_of, spread
 from gp.fitness.rows import Data
 from gp.formulas.classes import fit_classes
-from gp.formulas.encoding import Input
-from gp.formulas.fitting import ONE_THREAD, Effort, Found, fit_formula
-from gp.formulas.gaps import Columns
+from gp.formulas.fitting import ONE_THREAD, Found, fit_formula
 from gp.formulas.models import Model, decision_list, environment_with
+from gp.formulas.training import Effort, Entry, Learned, Training
 from gp.programs import declarations, notation
 from gp.programs.program import Primitive
 from gp.programs.types import NUMBER
@@ -26,22 +23,6 @@ from sexpr.values.data import Symbol, Value
 from sexpr.values.errors import SchemeError
 
 DEFAULT_FUNCTIONS = "+ - * % square safe-sqrt exp safe-log sin cos"
-
-
-class Entry(NamedTuple):
-    model: Model
-    validation: float | None  # R² on the validation rows, of a regression under squared loss
-    is_line: bool
-
-
-@dataclass
-class Learned:
-    front: list[Entry]  # smallest first
-    chosen: Entry
-    history: list[Row]
-    evaluations: int
-    seconds: float
-    stop_reason: str
 
 
 def function_set(names: Sequence[str], definitions: Sequence[Value] = ()) -> list[Primitive]:
@@ -65,20 +46,16 @@ def function_set(names: Sequence[str], definitions: Sequence[Value] = ()) -> lis
 
 
 def learn(
-    data: Data,
-    inputs: list[Input],
-    target: str,
-    classes: Sequence[str],
+    training: Training,
     functions: Sequence[Primitive],
     definitions: Sequence[Value],
     effort: Effort,
     host: Host,
-    gappy: Columns = frozenset(),
 ) -> Learned:
-    """With `classes`, the targets are positions in it.
-
-    An input is NaN where its cell is empty. `gappy` inputs have such gaps in the test rows.
-    """
+    data, inputs, classes, gappy = training.data, training.inputs, training.classes, training.gappy
+    target = training.target
+    if effort.loss != "mae":
+        effort = dataclasses.replace(effort, loss="mse")
     names = [entry.variable for entry in inputs]
 
     def model(program: Value) -> Model:

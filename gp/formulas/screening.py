@@ -12,7 +12,7 @@ from scipy.special import betainc
 
 from gp.fitness.rows import Floats
 from gp.formulas.gaps import Columns, Gaps, having
-from gp.formulas.least_squares import Projection
+from gp.formulas.projection import Projection
 
 ROWS = 600
 PARTNERS = 12  # columns that each is tried in a product with

@@ -10,7 +10,7 @@ import numpy as np
 from gp.fitness import linear
 from gp.fitness.constants import Tape, with_constants
 from gp.fitness.rows import Floats
-from gp.formulas.views import Dataset
+from gp.formulas.dataset import Dataset
 from gp.programs.program import Program
 
 SIMPLE_ALLOWANCE = 3.0  # rows' worth of error that one simple value may cost

@@ -24,9 +24,9 @@ from gp.breeding.settings import LARGEST_POPULATION
 from gp.fitness.rows import Data
 from gp.formulas import typesetting
 from gp.formulas.encoding import Input, variable_names
-from gp.formulas.fitting import Effort
-from gp.formulas.learning import DEFAULT_FUNCTIONS, Learned, function_set, learn, quality
+from gp.formulas.learning import DEFAULT_FUNCTIONS, function_set, learn, quality
 from gp.formulas.models import Model, environment_with, parse_model
+from gp.formulas.training import Effort, Learned, Training
 from gp.programs.program import Primitive
 from gp.python.api import make_host
 from gp.runs.host import Host
@@ -226,7 +226,9 @@ class _Symbolic(BaseEstimator):  # type: ignore[misc]
         def learn_with(path: Path | None) -> Learned:
             with closing(self._host(seed, path)) as host:
                 self.checkpoint_ = host.checkpoint.path if host.checkpoint else None
-                return learn(data, inputs, "y", classes, functions, definitions, effort, host)
+                return learn(
+                    Training(data, inputs, "y", classes), functions, definitions, effort, host
+                )
 
         first, *spares = self._checkpoints(data, effort, seed, names, columns, classes)
         self.checkpoint_ = None

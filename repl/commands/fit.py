@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import gp
-from gp.formulas.fitting import Effort
 from gp.formulas.learning import DEFAULT_FUNCTIONS, function_set, learn
 from gp.formulas.models import is_model_file
 from gp.formulas.studies import prepare
+from gp.formulas.training import Effort, Training
 from gp.runs.host import Progress
 from gp.runs.loop import draw_seed
 from gp.tables import Table
@@ -85,15 +85,11 @@ def _fit(options: argparse.Namespace, scheme: gp.Interpreter) -> int:
     population = Effort.population // Effort.islands * options.islands
     effort = Effort(seconds, options.generations, population, options.islands, options.loss)
     learned = learn(
-        study.train,
-        study.inputs,
-        study.target,
-        study.classes,
+        Training(study.train, study.inputs, study.target, study.classes, study.gappy),
         functions,
         definitions,
         effort,
         host,
-        study.gappy,
     )
     summary = summarise(study, learned, host.seed, options.pick, options.data)
     _deliver(summary, destinations, options.json)

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 from gp.fitness.rows import Data
 from gp.formulas import typesetting
-from gp.formulas.learning import Entry, Learned, quality
+from gp.formulas.learning import quality
 from gp.formulas.models import Model
 from gp.formulas.studies import Study
+from gp.formulas.training import Entry, Learned
 from gp.tables.messages import counted
 from sexpr.values.pretty import pretty
 from sexpr.values.printer import write

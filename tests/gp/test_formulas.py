@@ -14,8 +14,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from gp import SymbolicClassifier, SymbolicRegressor
 from gp.formulas.encoding import Input
-from gp.formulas.least_squares import Projection
 from gp.formulas.models import Model
+from gp.formulas.projection import Projection
 from gp.formulas.simplify import Builder, simplify
 from sexpr import Symbol
 from tests.helpers import operators, scheme

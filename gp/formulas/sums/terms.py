@@ -12,12 +12,12 @@ from gp.evaluation.intervals import POLE, Interval
 from gp.evaluation.vectorised import Vectorised
 from gp.fitness.constants import is_adjustable
 from gp.fitness.rows import Floats
-from gp.formulas.proposals import Proposals
-from gp.formulas.records import Record, least_error, pareto
-from gp.formulas.roles import QUICK, SLOW, Memory
-from gp.formulas.sparse import best_pair, exact_polynomial
-from gp.formulas.sums import Rules, Sum, cost
-from gp.formulas.views import PRODUCT, SUM, Dataset
+from gp.formulas.sums.proposals import Proposals
+from gp.formulas.sums.records import Record, least_error, pareto
+from gp.formulas.sums.roles import QUICK, SLOW, Memory
+from gp.formulas.sums.sparse import best_pair, exact_polynomial
+from gp.formulas.sums.sum import Rules, Sum, cost
+from gp.formulas.sums.views import PRODUCT, SUM, View
 from gp.native.portable import Buffer
 from gp.programs.nodes import SIZE
 from gp.programs.pool import Pool
@@ -42,7 +42,7 @@ class SumFitter:
 
     def __init__(
         self,
-        dataset: Dataset,
+        view: View,
         kernel: Vectorised,
         pool: Pool,
         memory: Memory,
@@ -50,13 +50,13 @@ class SumFitter:
         island: int,
         random: Random,
     ) -> None:
-        self.dataset = dataset
+        self.dataset = dataset = view.dataset
         self.kernel = kernel
         self.pool = pool
         self.memory = memory
         self.random = random
         self.slow = memory.role[1] == SLOW
-        self.view = self.dataset.views[memory.role[0]]
+        self.view = view
         self.proposals = Proposals(self.dataset, random)
         self.adding = random.random() < ADDING and len(memory.terms) < memory.limit
         with np.errstate(all="ignore"):

@@ -10,8 +10,8 @@ import dataclasses
 import math
 from typing import Any
 
-from gp.formulas.records import Record
-from gp.formulas.views import INVERSE, PRODUCT, SQUARE, SUM
+from gp.formulas.sums.records import Record
+from gp.formulas.sums.views import INVERSE, PRODUCT, SQUARE, SUM
 
 QUICK, SLOW = "quick", "slow"
 CLEAN = 3e-3  # below this relative error, the data may follow a law

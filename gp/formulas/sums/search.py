@@ -27,10 +27,11 @@ from gp.evaluation.vectorised import Vectorised
 from gp.fitness.base import Fitness, Scorer
 from gp.fitness.rows import Data, RowScorer
 from gp.fitness.scores import Score, Scores
-from gp.formulas.records import least_error
-from gp.formulas.roles import Memory, first_role, next_roles
-from gp.formulas.terms import SumFitter
-from gp.formulas.views import LOGARITHM, Dataset
+from gp.formulas.dataset import LOGARITHM, Dataset
+from gp.formulas.sums.records import least_error
+from gp.formulas.sums.roles import Memory, first_role, next_roles
+from gp.formulas.sums.terms import SumFitter
+from gp.formulas.sums.views import views_of
 from gp.native.portable import Buffer, Runner
 from gp.programs.pool import Pool
 from gp.programs.program import Primitive, Program
@@ -108,11 +109,12 @@ class SumSearch(Strategy[Terms, _Offer]):
         self.reproduction = Reproduction(experiment, self.run, bool)
         routines = Routines(experiment.primitives, experiment.callables, NUMBER)
         self.dataset = Dataset(routines, search.data, search.box, search.loss)
+        self.views = views_of(self.dataset)
         self.kernel = Vectorised(routines, search.data.inputs)
         self.parsed: dict[str, Program] = {}
 
     def start(self, island: int) -> Terms:
-        views = [name for name, view in self.dataset.views.items() if view.usable]
+        views = [name for name, view in self.views.items() if view.usable]
         return Terms(island, Memory(first_role(island, views), views))
 
     def _term(self, text: str) -> Program:
@@ -135,7 +137,13 @@ class SumSearch(Strategy[Terms, _Offer]):
         distinct, places = pool.distinct(rows)
         with np.errstate(all="ignore"):
             fitter = SumFitter(
-                self.dataset, self.kernel, pool, memory, terms, state.island, Random(seed)
+                self.views[memory.role[0]],
+                self.kernel,
+                pool,
+                memory,
+                terms,
+                state.island,
+                Random(seed),
             )
             losses = np.fmin(fitter.appraise(distinct), UNFIT)[places]
             newcomers, tried = fitter.improve(len(rows) // 8, float(losses.min()))

@@ -10,8 +10,8 @@ import numpy as np
 
 from gp.fitness.constants import is_adjustable
 from gp.fitness.rows import Floats
-from gp.formulas.least_squares import Projection
-from gp.formulas.views import View
+from gp.formulas.projection import Projection
+from gp.formulas.sums.views import View
 from gp.programs.program import Program, nodes
 
 LARGEST_FORMULA = 100  # nodes

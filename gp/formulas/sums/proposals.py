@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from gp.formulas.views import Dataset
+from gp.formulas.dataset import Dataset
 from gp.programs.program import Program, call, graft, nodes, path_to
 from gp.programs.types import NUMBER
 

@@ -1,0 +1,107 @@
+"""One set of rows, with the tools for building and judging formulas on it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from gp.evaluation.algebras import INTERVALS, Calculator
+from gp.evaluation.intervals import Interval
+from gp.evaluation.lowering import Routines
+from gp.fitness.constants import Tuner
+from gp.fitness.rows import Data, Floats
+from gp.formulas.simplify import Builder, simplify
+from gp.programs.declarations import built_in_name
+from gp.programs.program import Primitive, Program, call, leaf
+from gp.programs.types import NUMBER
+from sexpr.values.data import Symbol
+
+LOGARITHM = Symbol(" log ")  # marks a factor; it never reaches a formula
+MARGIN = 0.03  # of each input's range, added to either end when looking for poles
+LONG_SUM = 30  # terms; only the straight line has more
+SLOW_STEP = 1e8  # multiplications in one step of a fit, which take some hundredths of a second
+
+
+def input_box(inputs: Floats, margin: float = MARGIN) -> list[Interval]:
+    """The inputs' ranges, a little wider, though never across zero."""
+    box = []
+    for low, high in zip(inputs.min(axis=1).tolist(), inputs.max(axis=1).tolist(), strict=True):
+        extra = margin * (high - low)
+        box.append(
+            (
+                max(low - extra, 0.8 * low) if low >= 0 else low - extra,
+                min(high + extra, 0.8 * high) if high <= 0 else high + extra,
+            )
+        )
+    return box
+
+
+class Dataset:
+    """The tools for building and judging formulas on one set of rows.
+
+    `loss` is "mse", "mae", or "classes" for targets of ±1, where only the sign matters.
+    """
+
+    def __init__(self, routines: Routines, data: Data, box: Sequence[Interval], loss: str) -> None:
+        self.primitives = primitives = routines.primitives
+        self.data = data
+        self.loss = loss
+        self.absolute = loss == "mae"
+        self.tuner = Tuner(routines, data, self.absolute)
+        hidden: list[Primitive] = primitives.all[primitives.offered :]
+        self.builder = Builder(
+            primitives, tuple(p for p in hidden if built_in_name(p) in ("+", "*"))
+        )
+        self.logarithm = primitives.named[LOGARITHM, NUMBER][0]
+        self.ranges = Calculator(
+            routines, INTERVALS, dict(zip(primitives.variables, box, strict=True))
+        )
+        self.variables = [leaf(primitives.named[name, NUMBER][0]) for name in primitives.variables]
+        self.shares = data.weights / data.weights.sum()
+        self.spread = self.tuner.spread
+        # Below this relative error, a fit is exact to within rounding.
+        rounding = min(1e-15 * float(np.abs(data.targets).max()) / self.spread, 1e100)
+        self.floor = max(1e-26, rounding**2)
+        # And below this, no gain is worth a node: for classes, it is a part of one wrong row.
+        self.slack = (
+            2 / (len(data.targets) * self.spread**2 + 1e-100) if loss == "classes" else self.floor
+        )
+
+    def error(self, values: Floats) -> float:
+        """The mean loss in units of the target's spread; for absolute errors, squared after."""
+        gaps = np.abs(values - self.data.targets) / self.spread
+        error = float((gaps @ self.shares) ** 2 if self.absolute else gaps * gaps @ self.shares)
+        return error if error == error else np.inf
+
+    def if_slow(self, program: Program, hurry: Callable[[], bool]) -> Callable[[], bool]:
+        """`hurry`, if fitting `program` takes long enough to be worth cutting short."""
+        constants = program.size / 4
+        return hurry if constants * constants * self.tuner.rows > SLOW_STEP else bool
+
+    def total(self, terms: Sequence[Program], coefficients: list[float], level: float) -> Program:
+        """Their weighted sum, simplified unless it is long, when that takes seconds and gains little."""
+        builder = self.builder
+        if len(terms) <= LONG_SUM:
+            return self.simplified(weighted_sum(builder, terms, coefficients, level))
+        total = builder.program(level)
+        for term, coefficient in zip(terms, coefficients, strict=True):
+            if coefficient < 0 and "-" in builder:
+                total = builder("-", total, builder("*", -coefficient, term))
+            elif coefficient:
+                total = builder("+", total, builder("*", coefficient, term))
+        return total
+
+    def simplified(self, program: Program) -> Program:
+        if program.op is self.logarithm:
+            return call(self.logarithm, (self.simplified(program.args[0]),))
+        return simplify(program, self.builder, self.ranges.value)
+
+
+def weighted_sum(
+    builder: Builder, terms: Sequence[Program], coefficients: Sequence[float], level: float
+) -> Program:
+    total = builder.program(level)
+    for term, coefficient in zip(terms, coefficients, strict=True):
+        total = builder("+", total, builder("*", coefficient, term))
+    return total

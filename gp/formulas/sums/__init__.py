@@ -1,0 +1,1 @@
+"""The search for sums of terms, which suits large tables and exact products of powers."""
