@@ -104,7 +104,13 @@ class Checkpoint:
             raise self.refusal("it is damaged, and is left as it is") from None
         if version == b"1":
             content["slots"] = {n: format1.migrated(slot) for n, slot in content["slots"].items()}
+            content["first format"] = 1
         return content
+
+    @property
+    def first_format(self) -> int:
+        """The format in which the file was begun, whatever it has been saved in since."""
+        return int(self.content.get("first format", 2))
 
     @property
     def random(self) -> int:
