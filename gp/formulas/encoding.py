@@ -21,11 +21,16 @@ MOST_CATEGORIES = 20
 _UNNAMED = Symbol("")
 
 
+class Range(NamedTuple):
+    low: float
+    high: float
+
+
 class Input(NamedTuple):
     """With a `category`, the variable is 1 where the column has that text, and otherwise 0.
 
-    `kind` and `categories` say what training saw in the column. Each is None if that is not known,
-    as in a model of format 1.
+    `kind`, `categories` and `range` say what training saw in the column. Each is None if that is not
+    known, as in a model of format 1.
     """
 
     variable: Symbol
@@ -34,6 +39,7 @@ class Input(NamedTuple):
     kind: str | None = "number"  # or "date", or "text"
     categories: tuple[str, ...] | None = None
     width: int | None = None  # of the table, if it had no header and so its columns go by number
+    range: Range | None = None
 
 
 def variable_names(wanted: Iterable[str], functions: Collection[str]) -> list[Symbol]:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from gp.evaluation.arrays import ARRAYS
 from gp.evaluation.lowering import Routine
 from gp.fitness.rows import Floats
-from gp.formulas.encoding import Input
+from gp.formulas.encoding import Input, Range
 from gp.formulas.routines import compute, expand, routine_for, unbound_name
 from gp.programs.program import DEEPEST_PROGRAM, loose
 from sexpr.builtins.purity import sandbox_environment
@@ -198,11 +198,11 @@ class Model(Opaque):
 
     def text(self, comments: Sequence[str] = ()) -> str:
         columns, inputs = {}, []
-        for variable, column, category, kind, categories, _ in self.inputs:
+        for variable, column, category, kind, categories, _, ends in self.inputs:
             if categories:
                 columns[column] = form(String(column), Symbol("text"), *map(String, categories))
             elif kind and category is None:
-                columns[column] = form(String(column), Symbol(kind))
+                columns[column] = form(String(column), Symbol(kind), *(ends or ()))
             source = [column] if category is None else [column, category]
             inputs.append(form(variable, *map(String, source)))
         clauses = [
@@ -269,20 +269,42 @@ def _clauses(datum: Value, place: Place | None) -> dict[str, Value]:
     return clauses
 
 
-def _inputs(clauses: dict[str, Value], place: Place | None) -> list[Input]:
-    columns: dict[str, tuple[str, tuple[str, ...] | None]] = {}
+class _Seen(NamedTuple):
+    kind: str | None = None
+    categories: tuple[str, ...] | None = None
+    range: Range | None = None
+
+
+def _range(ends: list[Value], place: Place | None) -> Range:
+    if not all(map(is_number, ends)) or not inexact(ends[0]) <= inexact(ends[1]):
+        raise _damaged("expected the column's least value, and then its greatest", place)
+    return Range(*map(inexact, ends))
+
+
+def _columns(clauses: dict[str, Value], place: Place | None) -> dict[str, _Seen]:
+    columns: dict[str, _Seen] = {}
     for parts, where in _entries(clauses.get("columns")):
         match parts:
-            case [String(), Symbol(name="number" | "date")]:
-                categories = None
+            case [String(), Symbol(name="number" | "date" as kind)]:
+                seen = _Seen(kind)
+            case [String(), Symbol(name="number" | "date" as kind), low, high]:
+                seen = _Seen(kind, range=_range([low, high], where or place))
             case [String(), Symbol(name="text"), *labels] if set(map(type, labels)) == {String}:
-                categories = tuple(dict.fromkeys(label.text for label in labels))
+                seen = _Seen("text", tuple(dict.fromkeys(label.text for label in labels)))
             case _:
-                shapes = '("column" number), ("column" date) or ("column" text "category" ...)'
+                shapes = (
+                    '("column" number [low high]), ("column" date [low high]) '
+                    'or ("column" text "category" ...)'
+                )
                 raise _damaged(f"expected {shapes}", where or place)
         if parts[0].text in columns:
             raise _damaged("this column is described twice", where or place)
-        columns[parts[0].text] = parts[1].name, categories
+        columns[parts[0].text] = seen
+    return columns
+
+
+def _inputs(clauses: dict[str, Value], place: Place | None) -> list[Input]:
+    columns = _columns(clauses, place)
     widths = unfold(clauses.get("width", NIL))[0][1:]
     if "width" in clauses and list(map(type, widths)) != [int]:
         raise _damaged("expected (width n)", place_of(clauses["width"]) or place)
@@ -293,13 +315,14 @@ def _inputs(clauses: dict[str, Value], place: Place | None) -> list[Input]:
             raise _damaged(f"expected {shapes}", where or place)
         variable, column = parts[0], parts[1].text
         category = parts[2].text if len(parts) == 3 else None
-        kind, categories = columns.get(column, (None, None))
+        kind, categories, ends = columns.get(column, _Seen())
         if variable in inputs:
             raise _damaged("two inputs have the same variable", where or place)
         if kind and category not in (categories or [None]):
             wanted = "one of its categories" if categories else "no category"
             raise _damaged(f"this is a {kind} column, so its input takes {wanted}", where or place)
-        inputs[variable] = Input(variable, column, category, kind, categories, *widths)
+        width = widths[0] if widths else None
+        inputs[variable] = Input(variable, column, category, kind, categories, width, ends)
     return list(inputs.values())
 
 

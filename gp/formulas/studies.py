@@ -9,44 +9,58 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gp.fitness.rows import Data, Floats
-from gp.formulas.classes import MOST_CLASSES
 from gp.formulas.encoding import Input, choose_inputs, encode
-from gp.formulas.gaps import FEWEST_ROWS, Columns, Mask, having
+from gp.formulas.gaps import FEWEST_ROWS, Columns, Mask, gappy_columns, having
 from gp.formulas.models import Model
+from gp.formulas.options import Options
+from gp.formulas.ranges import with_ranges
+from gp.formulas.second_table import Layout, rows_to_test
+from gp.formulas.splits import Split, Splitter
+from gp.formulas.targets import class_weights_of, refuse_any, targets_of, weights_of
+from gp.formulas.training import Training
+from gp.runs.host import Host
 from gp.tables import Table, TableError
 
 MOST_INPUTS = 1000
 MOST_NOTICES = 8  # of gaps, for a column each; more columns share one
-FEWEST_TO_TEST = 10  # with fewer rows, all are needed for training, unless the user says otherwise
-TEST_SHARE = 0.25
 
 
 @dataclass
 class Study:
-    """`train` and `test` share out all the rows that have a target. Their inputs may have gaps."""
+    """The training and test rows share out all that have a target. Their inputs may have gaps."""
 
-    target: str
-    classes: list[str]  # empty for regression
-    inputs: list[Input]
-    train: Data
+    training: Training
     test: Data
-    held_out: NDArray[np.intp]  # the test rows' positions in the table
+    classes: list[str]  # training's, and then any that only a test table has; empty for regression
+    split: Split
+    held_out: NDArray[np.intp]  # the test rows' positions in their table
     left_out: int  # rows with no target or no weight
-    gaps: dict[str, int]  # how many of the rows each column with gaps lacks
 
     @property
-    def gappy(self) -> Columns:
-        return frozenset(at for at, entry in enumerate(self.inputs) if entry.column in self.gaps)
+    def target(self) -> str:
+        return self.training.target
+
+    @property
+    def inputs(self) -> list[Input]:
+        return self.training.inputs
+
+    @property
+    def train(self) -> Data:
+        return self.training.data
+
+    def gaps_in(self, *models: Model) -> list[int]:
+        """The positions of those of the models' inputs that some row lacks."""
+        read = {entry.variable for model in models for entry in model.inputs}
+        return [at for at in sorted(self.training.gappy) if self.inputs[at].variable in read]
 
     def rows_having(self, part: Data, *models: Model) -> Mask:
         """Those of `train` or `test` that have all the models' inputs."""
-        read = {entry for model in models for entry in model.inputs if entry.column in self.gaps}
-        return having(part, map(self.inputs.index, read))
+        return having(part, self.gaps_in(*models))
 
     def data_for(self, model: Model, part: Data, *others: Model) -> Data:
         """The model's own inputs, in the rows of `part` that it and the `others` can predict."""
-        positions = {entry: position for position, entry in enumerate(self.inputs)}
-        own = part._replace(inputs=part.inputs[[positions[entry] for entry in model.inputs]])
+        positions = {entry.variable: position for position, entry in enumerate(self.inputs)}
+        own = part._replace(inputs=part.inputs[[positions[name] for name in model.variables]])
         rows = self.rows_having(part, model, *others)
         return own if rows.all() else own.take(rows)
 
@@ -59,14 +73,13 @@ def _empty_cells(table: Table, rows: NDArray[np.intp]) -> str:
     return f"{len(rows):,} rows with empty cells (lines {', '.join(lines)}{more})"
 
 
-def _gaps(
+def _tell_of_gaps(
     table: Table,
     inputs: list[Input],
     data: Data,
     kept: NDArray[np.intp],
     notice: Callable[[str], None],
-) -> dict[str, int]:
-    """For `Study.gaps`. The user is told, since they may not know."""
+) -> None:
     empty = {
         entry.column: kept[np.isnan(values)]
         for entry, values in zip(inputs, data.inputs, strict=True)
@@ -83,107 +96,129 @@ def _gaps(
                 f"the column {column} has {_empty_cells(table, rows)}; "
                 "it costs rows only if the formula uses it"
             )
-    return {column: len(rows) for column, rows in empty.items()}
 
 
-def _targets(table: Table, column: str, classify: bool) -> tuple[Floats, list[str]]:
-    if table.kind(column) == "date":
-        return table.numbers(column), []
-    if table.kind(column) == "number" and not classify:
-        numbers = table.numbers(column)
-        flags = set(np.unique(numbers[~np.isnan(numbers)])[:3].tolist()) == {0, 1}
-        if not flags or "true" not in table.labels(column):
-            return numbers, []
-    labels = table.labels(column)
-    classes = sorted(set(labels) - {""})
-    if len(classes) > MOST_CLASSES or (len(classes) > 5 and len(classes) > 0.8 * len(labels)):
-        count = f"{len(classes):,} different values in {len(labels):,} rows"
-        raise TableError(f"{table.source}: the target {column} has {count}, too many to be classes")
-    positions = {label: float(position) for position, label in enumerate(classes)}
-    return np.array([positions.get(label, np.nan) for label in labels]), classes
+def _roles(table: Table, options: Options) -> dict[str, str]:
+    """The columns that are not inputs as they serve as something else, by their options' names."""
+    roles: dict[str, str] = {}
+    for role in ("target", "weights", "errors", "group"):
+        if (name := getattr(options, role)) is None:
+            continue
+        column = table.find(name)
+        for other, taken in roles.items():
+            # Weighting by the target itself is a usual way to stress large values.
+            if taken == column and role != "weights":
+                both = f"{options.spelt(other)} and {options.spelt(role)}"
+                raise TableError(f"{table.source}: {both} can't be the same column, {column}")
+        roles[role] = column
+    return roles
 
 
-def _test_rows(data: Data, classified: bool, share: float, seed: int) -> Floats:
-    """Each class gives its own share, and keeps at least one row to train on."""
-    generator, held = np.random.default_rng(seed), np.zeros(len(data.targets), bool)
-    groups = data.targets if classified else np.zeros(len(held))
-    for group in np.unique(groups):
-        rows = generator.permutation(np.flatnonzero(groups == group))
-        held[
-            rows[: min(round(share * len(rows)), len(rows) - (1 if classified else FEWEST_ROWS))]
-        ] = True
-    return held
+def _ignored(table: Table, names: Sequence[str]) -> list[str]:
+    """Each name is a column, or several with commas between."""
+    parts = [part for name in names for part in ([name] if table.named(name) else name.split(","))]
+    return [table.find(part) for part in parts]
 
 
-def _train_on_each_category(inputs: list[Input], data: Data, held: Mask) -> None:
-    """The model answers for every category that it lists, so none may be held out whole."""
-    for entry, values in zip(inputs, data.inputs, strict=True):
-        if entry.category is not None:
-            for rows in (values == 1, values == 0):
-                if held[rows].all():
-                    held[rows.argmax()] = False
-
-
-def prepare(
-    table: Table,
-    target: str,
-    functions: Collection[str],
-    seed: int,
-    notice: Callable[[str], None],
-    *,
-    ignore: Sequence[str] = (),
-    weights: str | None = None,
-    test_share: float | None = None,
-    classify: bool = False,
-) -> Study:
-    target, where = table.find(target), table.source
-    weights = weights and table.find(weights)
-    skipped = {target, weights, *map(table.find, ignore)}
-    targets, classes = _targets(table, target, classify)
-    heaviness = table.numbers(weights) if weights else np.ones(len(table))
-    if (heaviness < 0).any():
+def _check_kind(table: Table, target: str, classes: list[str], options: Options) -> None:
+    """Some options are for numbers only, and one is for classes."""
+    spelt, where = options.spelt, f"{table.source}: the target {target}"
+    if not classes and options.class_weights is not None:
         raise TableError(
-            f"{where}, line {table.line(int((heaviness < 0).argmax()))}: a weight is negative"
+            f"{where} holds numbers, so {spelt('class_weights')} needs {spelt('classify')}"
         )
-    for column, values in ((target, targets), (weights, heaviness)):
+    wishes = {
+        spelt("errors"): options.errors is not None,
+        spelt("form"): options.form is not None,
+        "a relative loss": options.loss == "relative",
+    }
+    for wish, is_made in wishes.items():
+        if classes and is_made:
+            raise TableError(f"{where} holds classes, and {wish} is for numbers")
+
+
+def _usable_rows(
+    table: Table,
+    targets: Floats,
+    weights: Floats,
+    target: str,
+    weighting: str | None,
+    notice: Callable[[str], None],
+) -> NDArray[np.intp]:
+    for column, values in ((target, targets), (weighting, weights)):
         if len(rows := np.flatnonzero(np.isnan(values))):
             notice(
                 f"left out {_empty_cells(table, rows)} in the column {column}, of {len(table):,}"
             )
-    empty = np.isnan(targets) | np.isnan(heaviness)
-    kept = np.flatnonzero(~empty & (heaviness > 0))
+    kept, where = np.flatnonzero(~np.isnan(targets) & (weights > 0)), table.source
     if len(kept) < FEWEST_ROWS:
-        wanted = f"{FEWEST_ROWS} complete rows{' with a weight above 0' if weights else ''}"
+        wanted = f"{FEWEST_ROWS} complete rows{' with a weight above 0' if weighting else ''}"
         raise TableError(f"{where}: a fit needs at least {wanted}, and there are {len(kept)}")
     if targets[kept].min() == targets[kept].max():
-        value, span = (
-            table.labels(target)[kept[0]],
-            f"lines {table.line(kept[0])} to {table.line(kept[-1])}",
-        )
+        value = table.labels(target)[kept[0]]
+        span = f"lines {table.line(kept[0])} to {table.line(kept[-1])}"
         raise TableError(
             f"{where}: the target {target} is constant, {value} on {span}: there is nothing to fit"
         )
-    # A category that is only in rows that were left out is one that training never saw.
-    usable = table if len(kept) == len(table) else table.take(kept)
-    inputs = choose_inputs(
-        usable, [name for name in table.names if name not in skipped], functions, notice
-    )
+    return kept
+
+
+def _check_inputs(table: Table, inputs: list[Input], target: str, options: Options) -> None:
     if len(inputs) > MOST_INPUTS:
         excess = f"{len(inputs):,} inputs, and a fit takes at most {MOST_INPUTS:,}"
-        raise TableError(f"{where}: there are {excess}; leave some out with --ignore")
-    if not inputs:
-        raise TableError(f"{where}: no column is left to predict {target} from")
-    data = Data(encode(usable, inputs), targets[kept], heaviness[kept])
-    gaps = _gaps(table, inputs, data, kept, notice)
-    if len(kept) - min(gaps.get(entry.column, 0) for entry in inputs) < FEWEST_ROWS:
         raise TableError(
-            f"{where}: a fit needs at least {FEWEST_ROWS} complete rows, and no column has as many"
+            f"{table.source}: there are {excess}; leave some out with {options.spelt('ignore')}"
         )
-    if test_share is None and len(kept) < FEWEST_TO_TEST:
-        notice(f"with only {len(kept)} rows, all of them are used for training")
-        test_share = 0.0
-    share = TEST_SHARE if test_share is None else test_share
-    held = _test_rows(data, bool(classes), share, seed).astype(bool)
-    _train_on_each_category(inputs, data, held)
-    train, test = data.take(~held), data.take(held)
-    return Study(target, classes, inputs, train, test, kept[held], int(empty.sum()), gaps)
+    if not inputs:
+        raise TableError(f"{table.source}: no column is left to predict {target} from")
+
+
+def prepare(table: Table, options: Options, functions: Collection[str], host: Host) -> Study:
+    """`host.seed` must be set."""
+    assert host.seed is not None
+    roles, notice = _roles(table, options), host.notice
+    target, weighting = roles["target"], roles.get("weights", roles.get("errors"))
+    skipped = {*roles.values(), *_ignored(table, options.ignore)}
+    targets, classes = targets_of(table, target, options.classify)
+    _check_kind(table, target, classes, options)
+    weights = weights_of(table, weighting, "errors" in roles)
+    kept = _usable_rows(table, targets, weights, target, weighting, notice)
+    # A category that is only in rows that were left out is one that training never saw.
+    usable = table if len(kept) == len(table) else table.take(kept)
+    if options.loss == "relative":
+        refuse_any(usable, targets[kept] == 0, f"{target} is 0, so no error can be relative to it")
+
+    columns = [name for name in table.names if name not in skipped]
+    inputs = choose_inputs(usable, columns, functions, notice)
+    _check_inputs(table, inputs, target, options)
+    data = Data(encode(usable, inputs), targets[kept], weights[kept])
+    _tell_of_gaps(table, inputs, data, kept, notice)
+    if (~np.isnan(data.inputs)).sum(axis=1).max() < FEWEST_ROWS:
+        wanted = f"at least {FEWEST_ROWS} complete rows"
+        raise TableError(f"{table.source}: a fit needs {wanted}, and no column has as many")
+
+    splitter = Splitter(usable, data, inputs, classes, [], options, host.seed, notice)
+    division = splitter.division(host.checkpoint.first_format if host.checkpoint else None)
+    rows = np.flatnonzero(~division.held)[:: -1 if division.backward else 1]
+    train, test = data.take(rows), data.take(division.held)
+    split, held_out, new_classes = division.split, kept[division.held], list[str]()
+    if options.test is not None:
+        layout = Layout(table, inputs, target, classes, weighting, "errors" in roles)
+        test, held_out, source, new_classes = rows_to_test(options.test, layout, train, notice)
+        split = Split("file", f"The test rows are those of {source}.")
+
+    gappy: Columns = gappy_columns(data.inputs) | gappy_columns(test.inputs)
+    wanted_weights = options.class_weights
+    training = Training(
+        train,
+        with_ranges(inputs, train.inputs),
+        target,
+        classes,
+        gappy,
+        groups=None if division.groups is None else division.groups[rows],
+        in_order=division.in_order,
+        error_bars="errors" in roles,
+        class_weights=class_weights_of(wanted_weights, classes, train) if wanted_weights else (),
+    )
+    left_out = int((np.isnan(targets) | np.isnan(weights)).sum())
+    return Study(training, test, [*classes, *new_classes], split, held_out, left_out)

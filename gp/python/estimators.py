@@ -24,8 +24,9 @@ from gp.breeding.settings import LARGEST_POPULATION
 from gp.fitness.rows import Data
 from gp.formulas import typesetting
 from gp.formulas.encoding import Input, variable_names
-from gp.formulas.learning import DEFAULT_FUNCTIONS, function_set, learn, quality
+from gp.formulas.learning import DEFAULT_FUNCTIONS, function_set, learn
 from gp.formulas.models import Model, environment_with, parse_model
+from gp.formulas.scores import quality
 from gp.formulas.training import Effort, Learned, Training
 from gp.programs.program import Primitive
 from gp.python.api import make_host

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import math
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -23,8 +24,47 @@ def _number(kind: type, wanted: str, holds: Callable[[Any], bool]) -> Callable[[
 _GIVEN = "flags given to "
 _NATURAL = _number(int, "a whole number from 0 up", lambda x: x >= 0)
 _POSITIVE = _number(int, "a whole number from 1 up", lambda x: x > 0)
-_SECONDS = _number(float, "a number above 0", lambda x: 0 < x < math.inf)
+_ABOVE_ZERO = _number(float, "a number above 0", lambda x: 0 < x < math.inf)
 _SHARE = _number(float, "a share from 0 up to, but not, 1", lambda x: 0 <= x < 1)
+_FINITE = _number(float, "a number", math.isfinite)
+
+
+def _assignments(text: str, example: str, number: Callable[[str], float]) -> dict[str, float]:
+    """A name may hold `=` and `,` itself, so an item ends only after a number."""
+    found: dict[str, float] = {}
+    rest = text
+    while rest or not found:
+        item = re.match(r"\s*(.+?)\s*=\s*([^=,]+?)\s*(,|$)", rest)
+        if item is None:
+            raise argparse.ArgumentTypeError(f"expected the like of {example}, not {rest!r}")
+        if item[1] in found:
+            raise argparse.ArgumentTypeError(f"{item[1]!r} is given twice")
+        found[item[1]], rest = number(item[2]), rest[item.end() :]
+    return found
+
+
+def _start(text: str) -> dict[str, float]:
+    return _assignments(text, "V=10,K=1", _FINITE)
+
+
+def _class_weights(text: str) -> str | dict[str, float]:
+    return text if text == "balanced" else _assignments(text, "balanced or a=2,b=1", _ABOVE_ZERO)
+
+
+class _Merged(argparse.Action):
+    """Named values add up when their flag is repeated."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: Any,
+        option_string: str | None = None,
+    ) -> None:
+        earlier = getattr(namespace, self.dest)
+        if isinstance(earlier, dict) and isinstance(values, dict):
+            values = earlier | values
+        setattr(namespace, self.dest, values)
 
 
 class _Once(argparse.Action):
@@ -110,7 +150,7 @@ def parser() -> argparse.ArgumentParser:
     flag = command("fit", "find a formula for one column of a table", running, reading)
     flag("data", metavar="DATA")
     flag("--target", required=True, metavar="COLUMN", help="its name or number, or 'last'")
-    flag("--seconds", type=_SECONDS, help="how long to search (default: 30)")
+    flag("--seconds", type=_ABOVE_ZERO, help="how long to search (default: 30)")
     flag(
         "--generations",
         type=_NATURAL,
@@ -123,9 +163,38 @@ def parser() -> argparse.ArgumentParser:
         "--ignore", action="extend", nargs="+", default=[], metavar="COLUMN", help="leave these out"
     )
     flag("--weights", metavar="COLUMN", help="how much each row counts")
-    flag("--loss", choices=["mse", "mae"], default="mse", help="squared or absolute errors")
+    flag("--errors", metavar="COLUMN", help="each row's error bar, as a standard deviation")
+    flag(
+        "--loss",
+        choices=["auto", "mse", "mae", "relative"],
+        default="auto",
+        help="squared, absolute or relative errors (default: as the noise suggests)",
+    )
+    flag(
+        "--form", metavar="FORMULA", help='fit its constants, as in "V*S/(K+S)"; ? is searched for'
+    )
+    flag(
+        "--start",
+        action=_Merged,
+        type=_start,
+        metavar="NAME=VALUE,...",
+        help="where the form's constants start (none is needed)",
+    )
+    flag("--max-size", type=_POSITIVE, metavar="N", help="search among formulas of up to N nodes")
     flag("--classify", action="store_true", help="treat a numeric target as classes")
+    flag(
+        "--class-weights",
+        action=_Merged,
+        type=_class_weights,
+        metavar="WEIGHTS",
+        help="how much each class counts: balanced, or such as a=2,b=1",
+    )
     flag("--test-share", type=_SHARE, metavar="SHARE", help="rows to hold out (default: 0.25)")
+    flag("--test", metavar="FILE", help="test on this table, and train on all of DATA")
+    flag("--test-sheet", metavar="NAME", help="the sheet to test on, if not that of --sheet")
+    flag("--test-last", action="store_true", help="test on the table's last rows")
+    flag("--test-random", action="store_true", help="draw test rows at random, despite dates")
+    flag("--group", metavar="COLUMN", help="hold out whole groups, such as patients or batches")
     flag(
         "--islands",
         type=_POSITIVE,

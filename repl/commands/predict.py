@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 
 import gp
-from gp.formulas.cells import recognise
 from gp.formulas.encoding import encode, lines_of
 from gp.formulas.models import Model, load_model
+from gp.formulas.ranges import outside_notice
+from gp.formulas.scores import class_scores, number_scores
+from gp.formulas.targets import labels_as_trained, positions_among
 from gp.tables import Table, TableError
 from gp.tables.messages import counted
 from repl.commands.reading import NOTICES, doing, table_for
@@ -53,44 +55,50 @@ def _predict(options: argparse.Namespace) -> int:
     answered = predicted != "" if classes else np.isfinite(predicted)
     if (undefined := ~answered & ~model.gaps(columns)).any():
         notes.append(f"the formula has no finite value for {lines_of(table, undefined)}")
+    if beyond := outside_notice(model, columns):
+        notes.append(beyond)
     # A target that is found only by a loose spelling may be one of the inputs.
     target = table.named(model.target)
     if target and target not in [table.named(entry.column) for entry in model.inputs]:
-        score = _accuracy if classes else _r_squared
+        score = _accuracy if classes else _errors
         notes += score(model, table.take(np.flatnonzero(answered)), predicted[answered])
     for note in notes:
         NOTICES.notice(note)
     return 0
 
 
-def _against(measure: str, model: Model, rows: int, score: float) -> list[str]:
-    return [f"{measure} against {model.target}, on {counted(rows, 'row')}: {score:.6f}"]
+def _against(measure: str, model: Model, rows: int, score: str) -> str:
+    return f"{measure} against {model.target}, on {counted(rows, 'row')}: {score}"
 
 
 def _accuracy(model: Model, table: Table, predicted: Any) -> list[str]:
-    cells, classes = table.cells(model.target), set(model.stages[1])
-    meanings = {cell: recognise(cell, classes) for cell in set(cells)}
-    # The classes of a numeric target have one spelling for each number, as `labels` has.
-    rows = zip(predicted, cells, table.labels(model.target), strict=True)
-    right = [
-        guess == (meanings[cell] or label) for guess, cell, label in rows if label or meanings[cell]
+    labels = labels_as_trained(table, model.target, model.stages[1])
+    classes = sorted({*labels, *model.stages[1]} - {""})
+    targets = positions_among(classes, labels)
+    known = ~np.isnan(targets)
+    if not known.any():
+        return []
+    scores = class_scores(predicted[known], targets[known], np.ones(known.sum()), classes)
+    return [
+        _against("accuracy", model, scores.rows, f"{scores.quality:.6f}"),
+        f"balanced accuracy on those rows: {scores.balanced_accuracy:.6f}",
     ]
-    return _against("accuracy", model, len(right), sum(right) / len(right)) if right else []
 
 
-def _r_squared(model: Model, table: Table, predicted: Any) -> list[str]:
+def _errors(model: Model, table: Table, predicted: Any) -> list[str]:
     try:
         targets = table.numbers(model.target)
     except TableError as error:
         return [f"no R² against {model.target}: {error}"]
     known = ~np.isnan(targets)
+    # A column of one value is most likely a placeholder for what is not known yet.
     if not known.any() or targets[known].min() == targets[known].max():
         return []
-    unit = np.abs(targets[known]).max()  # so that the squares neither overflow nor vanish
-    with np.errstate(all="ignore"):
-        wanted, given = targets[known] / unit, predicted[known] / unit
-        score = 1 - np.mean((given - wanted) ** 2) / wanted.var()
-    return _against("R²", model, len(wanted), score)
+    scores = number_scores(predicted[known], targets[known], np.ones(known.sum()))
+    return [
+        _against("R²", model, scores.rows, f"{scores.quality:.6f}"),
+        f"RMSE on those rows: {scores.rmse:.6g}",
+    ]
 
 
 def predict(options: argparse.Namespace) -> int:

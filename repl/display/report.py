@@ -10,9 +10,9 @@ from typing import Any
 
 from gp.fitness.rows import Data
 from gp.formulas import typesetting
+from gp.formulas.summary import Summary, score_text
 from gp.programs import drawing
 from repl.display.charts import Series, chart
-from repl.display.summary import Summary, score_text
 from sexpr.values.arithmetic import is_number
 from sexpr.values.pretty import pretty
 from sexpr.values.printer import display
