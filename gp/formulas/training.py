@@ -14,6 +14,7 @@ from gp.fitness.rows import Data
 from gp.formulas.encoding import Input
 from gp.formulas.gaps import Columns
 from gp.formulas.models import Model
+from sexpr.values.data import Value
 
 LOSSES = ("auto", "mse", "mae", "relative")
 
@@ -50,11 +51,22 @@ class Constant(NamedTuple):
     error: float | None  # its standard error, unless the data can't tell
 
 
+class Template(NamedTuple):
+    """A program with numbered constants. One number may stand in several places."""
+
+    program: Value  # see `gp.formulas.forms.templates.placeholder`
+    names: tuple[str, ...]
+    values: tuple[float, ...]  # NaN for one that is not known yet
+    groups: tuple[str | None, ...]  # the column, for one that stands for a value for each group
+    searched: bool = False  # some of its shape was chosen to suit the data
+
+
 class Entry(NamedTuple):
     model: Model
     validation: float | None  # R² on the validation rows of a regression, if there were any
     is_line: bool
     length: float = 0.0  # its description length, by which the front's formulas are compared
+    template: Template | None = None  # if it is the user's form
 
 
 @dataclass

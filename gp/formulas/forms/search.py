@@ -1,0 +1,125 @@
+"""The best fit of all: descents from drawn starts, until more of them seem unlikely to help.
+
+Rounds take turns. One draws every constant afresh, and the next only some of the best fit's, which
+is how a sum of peaks or of waves gets its terms right one at a time.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gp.fitness.rows import Floats
+from gp.formulas.forms.curves import Curve
+from gp.formulas.forms.descent import FINE, ROUGH, Fit, Problem
+from gp.formulas.forms.draws import Drawer
+from gp.formulas.forms.symmetries import Symmetries
+from gp.native.ledger import clock
+
+SEARCH_ROWS = 2000  # the best fit to these is then refined on all the rows
+DRAWS = (6, 16, 40)  # in a round, of which the best is refined; few give odd starts their chance
+DRAWS_PER_CYCLE, MOST_DRAWS = 3, 600  # a wave is found only from a start within a cycle of it
+REPEATS = 4  # fresh starts that must reach the best fit, for the search to end early
+# Rounds with no gain, for each nonlinear constant: before it may end early, and before it must end.
+FEWEST_ROUNDS, MOST_ROUNDS = 6, 40
+LONGEST_WAIT = 300  # rounds with no gain, however many constants there are
+LONGEST_SEARCH = 2000  # rounds
+
+
+@dataclass
+class Work:
+    """What the searches for one fit share."""
+
+    random: np.random.Generator
+    deadline: float = math.inf  # by `clock`
+    interrupted: bool = False
+    late: bool = False  # something was cut short by the deadline
+    evaluations: int = 0  # starts that were tried
+
+    def hurry(self) -> bool:
+        self.late = self.late or clock() > self.deadline
+        return self.late or self.interrupted
+
+
+def _partly_forgotten(curve: Curve, constants: Floats, random: np.random.Generator) -> Floats:
+    """With NaN for the nonlinear constants of some part of the form, or for any two."""
+    nonlinear = frozenset(curve.nonlinear.tolist())
+    parts = sorted({tuple(sorted(part & nonlinear)) for part in curve.sources} - {()})
+    small = [part for part in parts if len(part) <= max(1, len(nonlinear) // 2 + 1)]
+    kept = constants.copy()
+    for _ in range(random.integers(1, 3)):
+        kept[list(small[random.integers(len(small))])] = np.nan
+    kept[curve.linear] = np.nan
+    return kept
+
+
+class _Search:
+    def __init__(self, problem: Problem, work: Work) -> None:
+        self.problem = problem
+        self.work = work
+        self.drawer = Drawer(problem, work.random)
+        self.equals = [Fit(np.ones(problem.curve.count), math.inf)]  # the best, by every route
+        self.repeats = 0
+        self.waited = 0
+
+    def descend(self, starts: Sequence[Floats] | Floats, is_fresh: bool) -> None:
+        problem, hurry = self.problem, self.work.hurry
+        self.work.evaluations += len(starts)
+        self.waited += 1
+        start = min(map(problem.solved, starts), key=lambda fit: fit.cost)
+        fit = problem.refined(start.constants, ROUGH, hurry)
+        if problem.is_better(fit, self.equals[0]):
+            self.equals, self.repeats, self.waited = [fit], 0, 0
+            self.equals = [problem.refined(fit.constants, FINE, hurry)]
+        elif fit.cost < math.inf and problem.are_equal(fit, self.equals[0]):
+            self.equals.append(fit)
+            self.repeats += is_fresh
+
+    def draw(self, kept: Floats, is_fresh: bool) -> None:
+        curve, forgotten = self.problem.curve, set(np.flatnonzero(np.isnan(kept)).tolist())
+        cycles = [n for at, n in self.drawer.cycles.items() if curve.sources[at] & forgotten]
+        count = self.work.random.choice(DRAWS) + DRAWS_PER_CYCLE * max(cycles, default=0)
+        self.descend(self.drawer.draws(kept, int(min(count, MOST_DRAWS))), is_fresh)
+
+    def is_over(self) -> bool:
+        unknowns = len(self.problem.curve.nonlinear)
+        if self.equals[0].cost == math.inf:
+            return self.waited >= LONGEST_WAIT
+        if self.equals[0].cost <= 100 * self.problem.floor:
+            return True
+        rounds = FEWEST_ROUNDS if self.repeats >= REPEATS else MOST_ROUNDS
+        return self.waited >= min(rounds * unknowns, LONGEST_WAIT)
+
+    def run(self, starts: Floats) -> None:
+        curve = self.problem.curve
+        if not np.isnan(starts[curve.nonlinear]).any():
+            self.descend([starts], is_fresh=False)
+        else:
+            self.draw(starts, is_fresh=False)
+        for number in range(LONGEST_SEARCH if len(curve.nonlinear) else 0):
+            best = self.equals[0]
+            if self.is_over() or (self.work.hurry() and best.cost < math.inf):
+                break
+            if number % 2 and best.cost < math.inf:
+                self.draw(_partly_forgotten(curve, best.constants, self.work.random), False)
+            else:
+                self.draw(np.full(curve.count, np.nan), is_fresh=True)
+
+
+def best_fit(problem: Problem, starts: Floats, work: Work) -> Fit:
+    """It begins at `starts`, where they aren't NaN. The cost is infinite if nothing has a value."""
+    search = _Search(problem, work)
+    try:
+        search.run(starts)
+    except KeyboardInterrupt:
+        if work.interrupted or search.equals[0].cost == math.inf:
+            raise
+        work.interrupted = True
+    if search.equals[0].cost == math.inf:
+        return search.equals[0]
+    natural = Symmetries(problem, starts).natural(search.equals, work.hurry)
+    fit = problem.refined(natural.constants, FINE, work.hurry)
+    return search.equals[0] if problem.is_better(search.equals[0], fit) else fit
