@@ -81,8 +81,11 @@ def cosine(a: Interval) -> Interval:
 
 
 def power(a: Interval, b: Interval) -> Interval:
-    if b[0] == b[1] and b[0].is_integer() and b[0] > 0:
-        return rising(lambda x: float(x ** b[0]))(a if b[0] % 2 else absolute(a))
+    exponent = b[0]
+    if exponent == b[1] and exponent < 0:
+        return divide((1.0, 1.0), power(a, negate(b)))
+    if exponent == b[1] and exponent > 0:
+        return rising(lambda x: math.pow(x, exponent))(a if exponent % 2 else absolute(a))
     if a[0] == 0 < b[0] and b is not POLE:  # which has no logarithm
         return checked(0.0, power((a[1], a[1]), b)[1] if a[1] else 0.0)
     return rising(math.exp)(multiply(b, rising(math.log)(a)))

@@ -213,7 +213,10 @@ _POWERS = (
         # A scalar exponent would take NumPy's shortcuts, which round differently.
         numpy="np.power(x, y * np.ones_like(x))",
         kernel="math.pow(x, y)",
-        slopes=("g * (y * math.pow(x, y - 1.0))", "g * (r * math.log(x)) if x > 0.0 else 0.0"),
+        slopes=(
+            "0.0 if (x == 0.0) & (y < 1.0) else g * (y * math.pow(x, y - 1.0))",
+            "g * (r * math.log(x)) if x > 0.0 else 0.0",
+        ),
         interval=intervals.power,
         c="pow(x, y)",
         latex=Latex("x^{y}", operands=(Precedence.ATOM,)),

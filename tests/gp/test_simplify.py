@@ -1,5 +1,7 @@
 """A simplified program has the values of the one that it came from."""
 
+import math
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,9 +11,12 @@ from gp.formulas.encoding import Input
 from gp.formulas.models import Model
 from gp.formulas.simplify import Builder, simplify
 from sexpr import Symbol
-from tests.helpers import operators, scheme
+from sexpr.values.printer import write
+from tests.gp.shaping import FUNCTIONS, SCHEME, box, formulas, parse, tame_rows, values
+from tests.helpers import operators
 
-SCHEME = scheme()
+BOX = box()
+WITHOUT_EXPT = box(FUNCTIONS.removesuffix(" expt"))
 INPUTS = [Input(Symbol("x"), "x"), Input(Symbol("y"), "y")]
 
 
@@ -44,3 +49,55 @@ def test_simplifying_respects_the_protected_operators(seed):
 )
 def test_simplifications(program, simpler):
     assert SCHEME.eval(f"(equal? (simplify '{program}) '{simpler})")
+
+
+@given(formulas)
+def test_simplifying_keeps_the_values_within_the_bounds(text):
+    program = parse(BOX, text)
+    simpler, rows = BOX.simplified(program), tame_rows(BOX, program)
+    assert simpler.size <= program.size
+    before, after = (values(BOX, p.datum)[rows] for p in (program, simpler))
+    np.testing.assert_allclose(after, before, rtol=1e-7, atol=1e-7, err_msg=str(simpler))
+
+
+@pytest.mark.parametrize(
+    ("program", "simpler"),
+    [
+        ("(exp (* 0.75 (safe-log x)))", "(expt x 0.75)"),
+        ("(exp (+ z (* -0.75 (safe-log x))))", "(* (expt x -0.75) (exp z))"),
+        ("(square (square x))", "(expt x 4.0)"),
+        ("(* t (square t))", "(expt t 3.0)"),
+        ("(expt z 1.0)", "z"),
+        ("(expt z 2.0)", "(square z)"),
+        ("(expt x 0.5)", "(safe-sqrt x)"),
+        ("(* y (expt x -1.0))", "(% y x)"),
+        ("(* x (safe-sqrt x))", "(expt x 1.5)"),
+        ("(* 3.0 (expt (* 4.0 x) 1.5))", "(* 24.0 (expt x 1.5))"),
+        ("(% (expt x 0.3) (expt y 0.3))", "(expt (% x y) 0.3)"),
+        ("(- (square (safe-sqrt (+ x y))) y)", "x"),
+        ("(* 2.0 (exp (+ z 1.0)))", f"(* {2 * math.e} (exp z))"),
+        ("(* (exp z) (exp x))", "(exp (+ z x))"),
+        ("(% y (exp (* 0.3 t)))", "(* y (exp (* -0.3 t)))"),
+    ],
+)
+def test_powers_are_gathered(program, simpler):
+    assert write(BOX.simplified(parse(BOX, program)).datum) == simpler
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "(square (square z))",
+        "(exp (* 0.75 (safe-log t)))",
+        "(* z (safe-sqrt z))",
+        "(* 2.0 (exp (- y 1000.0)))",
+    ],
+)
+def test_what_the_bounds_do_not_allow_is_left(program):
+    assert write(BOX.simplified(parse(BOX, program)).datum) == program
+
+
+def test_expt_is_not_brought_in():
+    program = parse(WITHOUT_EXPT, "(+ (* 1.0 (exp (* 0.75 (safe-log x)))) (square (square y)))")
+    simpler = "(+ (exp (* 0.75 (safe-log x))) (square (square y)))"
+    assert write(WITHOUT_EXPT.simplified(program).datum) == simpler
