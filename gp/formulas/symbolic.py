@@ -17,6 +17,7 @@ from gp.evaluation.lowering import Routine, Step
 from gp.evaluation.operations import OPERATIONS
 from gp.evaluation.spellings import OPERANDS, as_function, mentions
 from gp.formulas.models import Model
+from gp.formulas.ratios import ratio_of
 from sexpr.values.errors import SchemeError
 
 # SymPy's printers recur, and write a shared part out each time.
@@ -108,6 +109,8 @@ class _Translation:
         self.steps = [Step("input", ())] * routine.arity + list(routine.steps)
         self.symbols = symbols
         self.protected = protected
+        # In the code that `lambdify` writes, a variable of that name would hide π.
+        self.with_pi = sympy.Symbol("pi") not in symbols
 
     def leaf(self, position: int) -> Any:
         step = self.steps[position]
@@ -122,7 +125,10 @@ class _Translation:
         return [(1, position), *reversed(terms)]
 
     def number(self, position: int) -> Any:
-        name, operands, _ = self.steps[position]
+        name, operands, constant = self.steps[position]
+        # Not in `cases`: a test must turn at the very double.
+        if name == "constant" and (ratio := ratio_of(constant, self.with_pi)):
+            return sympy.Rational(ratio.numerator, ratio.denominator) * sympy.pi**ratio.pi
         if not operands:
             return self.leaf(position)
         if name in ("+", "-"):

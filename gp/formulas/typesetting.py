@@ -16,6 +16,7 @@ from gp.evaluation.operations import OPERATIONS
 from gp.evaluation.spellings import OPERANDS, Latex, Precedence, filled
 from gp.formulas.encoding import Input
 from gp.formulas.models import Model
+from gp.formulas.ratios import Ratio, ratio_of
 from gp.formulas.routines import schedule
 from gp.programs import notation
 from sexpr.values.arithmetic import is_number
@@ -23,11 +24,22 @@ from sexpr.values.data import String, Symbol, Value, reachable
 from sexpr.values.numerals import format_number
 from sexpr.values.printer import display, write
 
-# What each protected function means: when ordinary signs stand for it, and when they can't.
+
+class _Protection(NamedTuple):
+    """How infix shows a protected function."""
+
+    signs: set[str]  # the ordinary ones that can stand for it
+    twin: str | None  # the unprotected function that would then look the same
+    note: str | None  # what the reader must be told when they do
+    definition: str  # and when they can't
+
+
 _PROTECTIONS = {
-    "%": ("a / b is 0 when b is 0", "a % b is a / b, or 0 when b is 0"),
-    "safe-log": ("log(0) is 0", "safe-log(a) is log(abs(a)), or 0 when a is 0"),
-    "safe-sqrt": (None, "safe-sqrt(a) is sqrt(abs(a))"),
+    "%": _Protection({"/"}, "/", "a / b is 0 when b is 0", "a % b is a / b, or 0 when b is 0"),
+    "safe-log": _Protection(
+        {"log", "abs"}, "log", "log(0) is 0", "safe-log(a) is log(abs(a)), or 0 when a is 0"
+    ),
+    "safe-sqrt": _Protection({"sqrt", "abs"}, None, None, "safe-sqrt(a) is sqrt(abs(a))"),
 }
 
 
@@ -37,10 +49,21 @@ def short_number(value: Value, digits: int | None = None) -> str:
     return format_number(float(f"{value:.{digits}g}") if digits else value).removesuffix(".0")
 
 
-def _atom(digits: int | None) -> Callable[[Value], str]:
+def _ratio_text(ratio: Ratio) -> str:
+    above, below = ratio.sides("π", "*")
+    text = f"{above}/({below})" if "*" in below else f"{above}/{below}" if below else above
+    return f"-{text}" if ratio.numerator < 0 else text
+
+
+def atom_text(model: Model, digits: int | None = None) -> Callable[[Value], str]:
+    """How infix writes the model's names and constants."""
+    with_pi = "π" not in model.own_names
+
     def atom(value: Value) -> str:
         if type(value) is Symbol and not value.name.isidentifier():
             return f"[{write(String(value.name))[1:-1]}]"
+        if type(value) is float and (ratio := ratio_of(value, with_pi)):
+            return _ratio_text(ratio)
         if is_number(value):
             return short_number(value, digits)
         return write(value) if type(value) is String else display(value)
@@ -53,14 +76,20 @@ def _built_in_names(model: Model) -> set[str]:
     return names - model.own_names
 
 
-def _spelled_out(model: Model) -> bool:
-    """Whether ordinary signs are free to stand for the protected functions."""
+def _spelled_out(model: Model) -> set[str]:
+    """The protected functions that ordinary signs are free to stand for."""
     defined = model.own_names - {variable.name for variable in model.variables}
-    return not (_built_in_names(model) & {"/", "log"} or defined & {"/", "log", "sqrt", "abs"})
+    used = _built_in_names(model)
+    return {
+        name
+        for name, protection in _PROTECTIONS.items()
+        if protection.twin not in used and not protection.signs & defined
+    }
 
 
 def to_infix(model: Model, digits: int | None = None) -> str:
-    return notation.infix(model.program, _atom(digits), _spelled_out(model), model.own_names)
+    atom = atom_text(model, digits)
+    return notation.infix(model.program, atom, _spelled_out(model), model.own_names)
 
 
 def _meanings(model: Model, name: Callable[[Input], str], words: Callable[[str], str]) -> list[str]:
@@ -83,13 +112,13 @@ def conventions(model: Model) -> list[str]:
     """What a reader of `to_infix` needs to be told."""
     names, spelled_out = _built_in_names(model), _spelled_out(model)
     notes = [
-        plain if spelled_out else named
-        for name, (plain, named) in _PROTECTIONS.items()
+        protection.note if name in spelled_out else protection.definition
+        for name, protection in _PROTECTIONS.items()
         if name in names
     ]
     if "round" in names:
         notes.append("round takes a half to the even number")
-    notes += _meanings(model, lambda entry: _atom(None)(entry.variable), str)
+    notes += _meanings(model, lambda entry: atom_text(model)(entry.variable), str)
     return [*filter(None, notes), *[write(definition) for definition in model.definitions]]
 
 
@@ -124,12 +153,39 @@ class _Part(NamedTuple):
     text: str
     precedence: Precedence
     is_number: bool = False
+    ends_in_word: bool = False  # a name of several letters, or a power of one
 
     def within(self, least: Precedence) -> str:
         return self.text if self.precedence >= least else rf"\left({self.text}\right)"
 
     def after_sign(self, least: Precedence) -> str:
         return self.within(Precedence.ATOM if self.text[0] == "-" else least)
+
+
+def _named(text: str) -> _Part:
+    return _Part(text, Precedence.ATOM, ends_in_word=text.startswith(r"\text"))
+
+
+def _ratio(ratio: Ratio) -> _Part:
+    above, below = ratio.sides(r"\pi", " ")
+    text = rf"\frac{{{above}}}{{{below}}}" if below else above
+    if ratio.numerator < 0:
+        return _Part(f"-{text}", Precedence.PRODUCT, True)
+    return _Part(text, Precedence.ATOM if text == r"\pi" else Precedence.PRODUCT, True)
+
+
+def _product(left: _Part, right: _Part) -> _Part:
+    """Side by side, with a dot only where digits or names would run together."""
+    first, second = left.within(Precedence.PRODUCT), right.after_sign(Precedence.PRODUCT)
+    starts_with_word = second.startswith(r"\text")
+    if re.match(r"(\\frac\{)?\d", second) or left.ends_in_word:
+        sign = r" \cdot "
+    elif starts_with_word:
+        sign = r" \, " if left.is_number else r" \cdot "
+    else:
+        sign = " "
+    ends_in_word = right.ends_in_word and second == right.text
+    return _Part(first + sign + second, Precedence.PRODUCT, ends_in_word=ends_in_word)
 
 
 def _number(value: float) -> _Part:
@@ -154,7 +210,8 @@ def _typeset(latex: Latex, operands: list[_Part]) -> _Part:
 
 
 class _Typesetter:
-    def __init__(self, routines: list[Routine]) -> None:
+    def __init__(self, routines: list[Routine], with_pi: bool) -> None:
+        self.with_pi = with_pi
         self.operations = {step.operation for routine in routines for step in routine.steps}
         self.notes: dict[str, None] = {}
         self.named: list[str] = []
@@ -180,7 +237,17 @@ class _Typesetter:
     def part(self, name: str, operands: list[_Part], value: float = 0.0) -> _Part:
         match name, operands:
             case "constant", []:
-                return _number(value)
+                ratio = ratio_of(value, self.with_pi)
+                return _ratio(ratio) if ratio else _number(value)
+            case "*", [a, b]:
+                return _product(a, b)
+            case "/" | "%", [a, b] if a.text[0] == "-" and a.precedence == Precedence.PRODUCT:
+                size = self.part(name, [a._replace(text=a.text[1:]), b])
+                return _Part(f"-{size.text}", Precedence.PRODUCT)
+            case "expt", [a, b] if fraction := re.fullmatch(
+                r"(-?)\\frac\{(\d+)\}\{(\d+)\}", b.text
+            ):
+                operands = [a, _Part("{}{}/{}".format(*fraction.groups()), Precedence.PRODUCT)]
             case "truth", []:
                 return _Part(r"\mathrm{true}" if value else r"\mathrm{false}", Precedence.ATOM)
             case "+", [a, b] if b.text[0] == "-" and b.precedence >= Precedence.PRODUCT:
@@ -195,16 +262,17 @@ class _Typesetter:
             latex = latex.beside[1]
         if latex.note:
             self.notes[latex.note] = None
-        return _typeset(latex, operands)
+        part = _typeset(latex, operands)
+        if name in ("square", "expt", "negate") and operands[0].precedence >= latex.operands[0]:
+            return part._replace(ends_in_word=operands[0].ends_in_word)
+        return part
 
 
 def to_latex(model: Model) -> str:
     """For math mode, with amsmath."""
     routines, classes = model.routines_to_export(), model.stages[1]
-    setter, variables = (
-        _Typesetter(routines),
-        [_Part(_variable(e), Precedence.ATOM) for e in model.inputs],
-    )
+    setter = _Typesetter(routines, "π" not in model.own_names)
+    variables = [_named(_variable(entry)) for entry in model.inputs]
     formulas = [setter.formula(routine, variables) for routine in routines]
     body = _Part(_words(classes[-1]), Precedence.ATOM) if classes else formulas[0]
     for formula, label in reversed(list(zip(formulas, classes, strict=False))):

@@ -52,24 +52,30 @@ def _can_follow_where(bindings: Value, in_turn: bool) -> bool:
 def infix(
     datum: Value,
     atom: Callable[[Value], str] = display,
-    spelled_out: bool = False,
+    spelled_out: Collection[str] = (),
     own: Collection[str] = (),
 ) -> str:
     """With the brackets that keep the order of evaluation, and no others.
 
-    `spelled_out` writes the protected primitives in ordinary signs: `/`, `sqrt(abs(x))`. The names
-    in `own` are the user's, so their calls get no signs. A form with no infix spelling stays in
-    Scheme, between braces.
+    The protected primitives in `spelled_out` are written in ordinary signs: `/`, `sqrt(abs(x))`. The
+    names in `own` are the user's, so their calls get no signs. A form with no infix spelling stays
+    in Scheme, between braces.
     """
 
     def operand(datum: Value, least: float) -> str:
         text, strength = render(datum)
         return text if strength >= least else f"({text})"
 
+    def exponent(datum: Value) -> str:
+        """A number's minus sign needs no brackets here: x^-2."""
+        if is_number(datum) and not {"*", "/"} & set(text := atom(datum)):
+            return text
+        return operand(datum, _ATOM)
+
     def render(datum: Value) -> tuple[str, float]:
         if not isinstance(datum, Pair):
             text = atom(datum)
-            if is_number(datum) and ("/" in text or text[0] == "-"):
+            if is_number(datum) and ("/" in text or "*" in text or text[0] == "-"):
                 return text, _NEGATION if "/" in text else _STRENGTH["*"]
             return text, _ATOM
         head, *operands = unfold(datum)[0]
@@ -79,17 +85,18 @@ def infix(
                 return render(x)
             case "+" | "*", []:
                 return ("0" if name == "+" else "1"), _ATOM
-            case "-", [x]:
-                return f"-{operand(x, _POWER)}", _NEGATION
+            case "-", [x]:  # -(a * b) is -a * b, to the bit
+                text = operand(x, _STRENGTH["*"])
+                return (f"-({text})" if text[0] == "-" else f"-{text}"), _NEGATION
             case "/", [x]:
                 return f"1 / {operand(x, _POWER)}", _STRENGTH["/"]
             case "square", [x]:
                 return f"{operand(x, _ATOM)}^2", _POWER
             case "expt", [x, y]:
-                return f"{operand(x, _ATOM)}^{operand(y, _ATOM)}", _POWER
+                return f"{operand(x, _ATOM)}^{exponent(y)}", _POWER
             case "if", [test, yes, no]:
                 return f"if {operand(test, 1)} then {operand(yes, 1)} else {operand(no, 0)}", 0
-            case "safe-sqrt" | "safe-log", [x] if spelled_out:
+            case "safe-sqrt" | "safe-log", [x] if name in spelled_out:
                 return f"{name[5:]}(abs({operand(x, 0)}))", _ATOM
             case "cond", _ if (rows := couples(datum.cdr)) and rows[-1][0] is Symbol("else"):
                 tests = [f"if {operand(t, 1)} then {operand(x, 1)} else " for t, x in rows[:-1]]
@@ -100,7 +107,10 @@ def infix(
             case known, _ if known in _SYNTAX or isinstance(head, Pair):
                 return f"{{{write(datum)}}}", _ATOM
             case known, [first, *rest] if rest and known in _STRENGTH:
-                strength, sign = _STRENGTH[name], "/" if spelled_out and name == "%" else name
+                strength, sign = (
+                    _STRENGTH[name],
+                    "/" if name == "%" and name in spelled_out else name,
+                )
                 text = operand(first, strength + (strength == 3) / 4)
                 for later in rest:
                     shown = operand(later, strength + 0.25)

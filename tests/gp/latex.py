@@ -2,6 +2,7 @@
 
 import operator
 import re
+from fractions import Fraction
 
 import numpy as np
 from lark import Lark, Token
@@ -21,9 +22,10 @@ PARSER = Lark(
     ?and: relation | and AND relation -> binary
     ?relation: sum | sum RELATION sum -> binary | "\\lnot" atom -> negation
     ?sum: product | sum (PLUS | MINUS) product -> binary | MINUS product -> negative
-    ?product: power | product DOT power -> binary
-    ?power: atom | atom "^" "{" or "}" -> power
+    ?product: power | product DOT power -> binary | product "\\,"? power -> times
+    ?power: atom | atom "^" "{" or "}" -> power | atom "^" "{" RATIO "}" -> ratio_power
     ?atom: NUMBER -> number
+         | "\\pi" -> pi
          | "\\infty" -> infinity
          | "\\mathrm{NaN}" -> nan
          | name
@@ -42,6 +44,7 @@ PARSER = Lark(
     SHARED.2: /u_\{\d+\}/
     TEXT: /\\text\{\w+\}/
     NUMBER: /[\d.]+( \\times 10\^\{-?\d+\})?/
+    RATIO.2: /-?\d+\/\d+/
     TRUTH: /\\mathrm\{(true|false)\}/
     FUNCTION: /\\(operatorname\{\w+\}|(arc)?(sin|cos|tan)h?|exp|ln(?!ot)|min|max)(?=\\left)/
     RELATION: /<|>|=|\\[lg]e(?!ft)/
@@ -73,6 +76,9 @@ RULES = {
     "ceiling": np.ceil,
     "root": np.sqrt,
     "power": np.power,
+    "ratio_power": lambda a, ratio: np.power(a, float(Fraction(ratio))),
+    "times": operator.mul,
+    "pi": lambda: np.float64(np.pi),
     "binary": lambda a, sign, b: SIGNS[sign](a, b),
     "negative": lambda _, a: -a,
     "infinity": lambda: np.float64("inf"),

@@ -18,8 +18,10 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import gp
-from gp.formulas.models import load_model
+from gp.formulas.models import Model, load_model
+from gp.formulas.ratios import RATIOS
 from gp.formulas.symbolic import to_sympy
+from gp.formulas.typesetting import atom_text
 from sexpr import SchemeError
 from tests.gp import latex
 from tests.gp.expressions import every_operation, expression
@@ -83,9 +85,11 @@ FORMS = {
         (and B B); (or B B B); (not B); (xor B B); (nand B B); (nor B B); (if B B B)""",
     "S": """(% S E); (safe-log E); (safe-sqrt E); (sin S); (cos E); (atan S); (tanh S); (+ S S);
         (- S S); (* S S); (* -0.30000000000000004 S); (+ S 1.2345678901234567e-9); (* 1/3 S);
+        (* S 6.283185307179586); (% -0.07957747154594767 E); (- S 1.5707963267948966);
         (if B S S); (max S E); (- S)""",
     "P": """(/ P E); (/ E); (/ E E E); (log E); (log E 2); (sqrt E); (exp E); (expt E E); (+ P S);
-        (expt E 0.5); (expt E -3); (asin E); (acos E); (tan E); (sinh E); (cosh E); (atan E E);
+        (expt E 0.5); (expt E -3); (expt E -0.6666666666666666);
+        (asin E); (acos E); (tan E); (sinh E); (cosh E); (atan E E);
         (min P P); (max P P); (if (not (< P E)) P P); (* P P); (% E P); (safe-log P)""",
     "C": '(if (> E 0.0) "oak" "elm"); (if (> (% E E) 0.0) "oak" (if (> E 0.0) "elm" "ash"))',
 }
@@ -320,7 +324,7 @@ def test_typeset_names_stay_text_and_protection_is_stated():
     name = r"\text{\textbackslash{}a b}"
     assert export("latex").out.strip() == (
         rf"t = \frac{{1 \times 10^{{-9}}}}{{{name}}}"
-        rf" - \left(-2 \cdot \left({name} + 1\right)^{{2}}\right)"
+        rf" - \left(-2 \left({name} + 1\right)^{{2}}\right)"
         r" \qquad \text{where } \frac{a}{0} = 0"
     )
     assert export("infix").out.splitlines()[1:] == ["where a / b is 0 when b is 0"]
@@ -329,7 +333,7 @@ def test_typeset_names_stay_text_and_protection_is_stated():
 def test_a_typeset_name_cannot_pass_for_arithmetic():
     write_model("(* |a+b| |2020| |v_$ (m/s)|)", '(|a+b| "a") (|2020| "b") (|v_$ (m/s)| "c")')
     assert export("latex").out.strip() == (
-        r"t = \left[\text{a+b}\right] \cdot \left[\text{2020}\right] \cdot \text{v\_\$ (m/s)}"
+        r"t = \left[\text{a+b}\right] \left[\text{2020}\right] \cdot \text{v\_\$ (m/s)}"
     )
 
 
@@ -362,7 +366,7 @@ def test_infix_keeps_the_brackets_that_matter(program, text):
 def test_a_redefined_built_in_is_the_users_in_every_export():
     write_model("(square x)", clauses="(primitives (define (square a) (* 2.0 a)))")
     assert predict("x\n3\n").numbers == python_module()({"x": [3]}).tolist() == [6]
-    assert export("latex").out.strip() == r"t = 2 \cdot x"
+    assert export("latex").out.strip() == r"t = 2 x"
     assert export("infix").out.splitlines()[0] == "square(x)"
     assert sympy_expression() == 2 * sympy.Symbol("x")
 
@@ -440,3 +444,38 @@ def test_a_deep_tree_is_shown_from_python():
     plan = gp.experiment(["x", 1], ["+"], lambda f: 1)
     tree = SCHEME.do(lambda: gp.parse(plan, "(+ 1 " * 1500 + "x" + ")" * 1500))
     assert tree.infix().count("+") == tree.svg().count(">+<") == tree.dot().count('"+"') == 1500
+
+
+@pytest.mark.parametrize(
+    ("program", "infix", "typeset"),
+    [
+        ("(* 3.2 (expt x 0.75))", "3.2 * x^0.75", "3.2 x^{0.75}"),
+        ("(* (expt x -2) 3.0)", "x^-2 * 3", r"x^{-2} \cdot 3"),
+        (f"(expt x {-2 / 3})", "x^(-2/3)", "x^{-2/3}"),
+        (f"(* {2 * math.pi} (sqrt x))", "2*π * sqrt(x)", r"2 \pi \sqrt{x}"),
+        (f"(/ x {2 * math.pi})", "x / (2*π)", r"\frac{x}{2 \pi}"),
+        (f"(+ x {-math.pi / 2})", "x - π/2", r"x - \frac{\pi}{2}"),
+        (f"(* {1 / (4 * math.pi)} x)", "(1/(4*π)) * x", r"\frac{1}{4 \pi} x"),
+        ("(* 3.14159 x)", "3.14159 * x", "3.14159 x"),
+        ("(exp (/ -72.0 x))", "exp(-72 / x)", r"\exp\left(-\frac{72}{x}\right)"),
+        ("(* (* 2.0 (square mass)) x)", "2 * mass^2 * x", r"2 \, \text{mass}^{2} \cdot x"),
+    ],
+)
+def test_a_formula_is_printed_as_a_person_would(program, infix, typeset):
+    write_model(program, '(x "x") (mass "mass")')
+    assert export("infix").out.strip() == infix
+    assert export("latex").out.strip() == f"t = {typeset}"
+
+
+def test_a_ratio_is_printed_as_the_very_float():
+    atom = SCHEME.do(lambda: atom_text(Model("t", [], 0.0)))
+    for value in [*RATIOS, *[-value for value in RATIOS]]:
+        assert eval(atom(value), {"π": math.pi}) == value
+
+
+def test_pi_is_a_number_where_a_column_has_its_name():
+    write_model(f"(* {math.pi} x)")
+    assert sympy_expression() == sympy.pi * sympy.Symbol("x")
+    write_model(f"(* {math.pi} π pi)", '(π "π") (pi "pi")')
+    assert export("infix").out.strip() == f"{math.pi} * π * pi"
+    assert not sympy_expression().has(sympy.pi)
