@@ -58,7 +58,11 @@ def _formula(summary: Summary) -> list[str]:
         f"    {name:<{width}} = {with_error(value, error)}"
         for name, value, error in summary.constants
     ]
-    return [_filled(f"{summary.target_name} = {summary.form}"), *notes, *constants]
+    lines = [_filled(f"{summary.target_name} = {summary.form}")]
+    if summary.given_the_form:  # only the equation shows what was found for each ?
+        lines.append(_filled(summary.equation()))
+        notes.append("    standard errors, given this form:")
+    return [*lines, *notes, *constants]
 
 
 def _searched_constants(summary: Summary) -> list[str]:

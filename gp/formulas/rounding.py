@@ -19,7 +19,8 @@ def with_error(value: float, error: float | None) -> str:
         return f"{short_number(value, 15)} ± 0"
     spread = Decimal(f"{error:.1e}")
     with localcontext(prec=30):
-        centre = Decimal(value).quantize(spread) + 0  # adding 0 takes the sign off a zero
+        centre = Decimal(value).quantize(spread)
+        centre = centre or centre.copy_abs()  # a zero has no sign
         exponent = max(abs(centre), spread).adjusted()
         # From 1000 up, a run of zeros would hide which digits are significant.
         if exponent in PLAIN_EXPONENTS and spread < 1000:

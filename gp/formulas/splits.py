@@ -58,6 +58,12 @@ class _Need(NamedTuple):
 _NONE = Split("none", "No rows were held out for testing.")
 
 
+def direction(days: Floats) -> int:
+    """1 if the dates only run forward, -1 if they only run backward, and otherwise 0."""
+    steps = np.diff(days)
+    return int((steps > 0).any()) - int((steps < 0).any())
+
+
 def _clock(table: Table, target: str) -> _Clock | None:
     """The first column of dates that runs one way. Ignoring it doesn't make neighbours unlike."""
     for column in table.names:
@@ -68,10 +74,8 @@ def _clock(table: Table, target: str) -> _Clock | None:
         except TableError:  # a stray word is no error in a column that isn't used
             continue
         known = ~np.isnan(days)
-        steps = np.diff(days[known])
-        forward, backward = (steps > 0).any(), (steps < 0).any()
-        if forward != backward and 2 * known.sum() >= len(days):
-            return _Clock(column, days[known][np.maximum(known.cumsum() - 1, 0)], bool(backward))
+        if (way := direction(days[known])) and 2 * known.sum() >= len(days):
+            return _Clock(column, days[known][np.maximum(known.cumsum() - 1, 0)], way < 0)
     return None
 
 
@@ -266,4 +270,6 @@ class Splitter:
                     f"the {need.name} comes only in the last rows, "
                     f"so training gets its first {counted(len(early), 'row')}"
                 )
+        if repeats := int(np.isin(self.settings[held], self.settings[~held]).sum()):
+            self.notice(f"training has the same inputs as {counted(repeats, 'test row')}")
         return held

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gp.fitness.rows import Data, Floats
-from gp.formulas.encoding import Input, choose_inputs, encode
+from gp.formulas.encoding import Input, encode
+from gp.formulas.forms import Form
 from gp.formulas.gaps import FEWEST_ROWS, Columns, Mask, gappy_columns, having
 from gp.formulas.models import Model
 from gp.formulas.options import Options
@@ -17,6 +18,7 @@ from gp.formulas.ranges import with_ranges
 from gp.formulas.second_table import Layout, rows_to_test
 from gp.formulas.splits import Split, Splitter
 from gp.formulas.targets import class_weights_of, refuse_any, targets_of, weights_of
+from gp.formulas.tasks import Task
 from gp.formulas.training import Training
 from gp.runs.host import Host
 from gp.tables import Table, TableError
@@ -137,6 +139,18 @@ def _check_kind(table: Table, target: str, classes: list[str], options: Options)
             raise TableError(f"{where} holds classes, and {wish} is for numbers")
 
 
+def _check_form(
+    table: Table, form: Form, ignored: list[str], group: str | None, options: Options
+) -> None:
+    listed = [column for hole in form.holes if not hole.is_bare for column in hole.columns]
+    for column in [*form.columns, *form.groups, *listed]:
+        if column in ignored or (column == group and column not in form.groups):
+            option = options.spelt("ignore" if column in ignored else "group")
+            raise TableError(
+                f"{table.source}: the form uses the column {column}, which {option} leaves out"
+            )
+
+
 def _usable_rows(
     table: Table,
     targets: Floats,
@@ -173,12 +187,14 @@ def _check_inputs(table: Table, inputs: list[Input], target: str, options: Optio
         raise TableError(f"{table.source}: no column is left to predict {target} from")
 
 
-def prepare(table: Table, options: Options, functions: Collection[str], host: Host) -> Study:
+def prepare(table: Table, options: Options, task: Task, host: Host) -> Study:
     """`host.seed` must be set."""
     assert host.seed is not None
     roles, notice = _roles(table, options), host.notice
     target, weighting = roles["target"], roles.get("weights", roles.get("errors"))
-    skipped = {*roles.values(), *_ignored(table, options.ignore)}
+    ignored = _ignored(table, options.ignore)
+    if task.form is not None:
+        _check_form(table, task.form, ignored, roles.get("group"), options)
     targets, classes = targets_of(table, target, options.classify)
     _check_kind(table, target, classes, options)
     weights = weights_of(table, weighting, "errors" in roles)
@@ -188,8 +204,9 @@ def prepare(table: Table, options: Options, functions: Collection[str], host: Ho
     if options.loss == "relative":
         refuse_any(usable, targets[kept] == 0, f"{target} is 0, so no error can be relative to it")
 
+    skipped = {*roles.values(), *ignored}
     columns = [name for name in table.names if name not in skipped]
-    inputs = choose_inputs(usable, columns, functions, notice)
+    inputs = task.inputs(usable, columns, notice)
     _check_inputs(table, inputs, target, options)
     data = Data(encode(usable, inputs), targets[kept], weights[kept])
     _tell_of_gaps(table, inputs, data, kept, notice)
@@ -197,7 +214,8 @@ def prepare(table: Table, options: Options, functions: Collection[str], host: Ho
         wanted = f"at least {FEWEST_ROWS} complete rows"
         raise TableError(f"{table.source}: a fit needs {wanted}, and no column has as many")
 
-    splitter = Splitter(usable, data, inputs, classes, [], options, host.seed, notice)
+    sites = task.form.groups if task.form else []
+    splitter = Splitter(usable, data, inputs, classes, sites, options, host.seed, notice)
     division = splitter.division(host.checkpoint.first_format if host.checkpoint else None)
     rows = np.flatnonzero(~division.held)[:: -1 if division.backward else 1]
     train, test = data.take(rows), data.take(division.held)

@@ -67,6 +67,9 @@ class Summary:
     constants: list[Constant] = field(default_factory=list)  # of the chosen formula
     notes: list[str] = field(default_factory=list)  # on the constants
     reduced_chi_square: float | None = None  # if there are error bars
+    given_the_form: bool = (
+        True  # some shape was chosen to suit the data, which the errors leave out
+    )
 
     @property
     def line(self) -> Scored:
@@ -148,6 +151,8 @@ class Summary:
         return f"{text}."
 
     def noise(self) -> str | None:
+        if self.study.classes:
+            return None
         if self.study.training.error_bars and self.learned.loss == "mse":
             return "The fit took each row's noise from its error bar."
         return _NOISES.get(self.learned.loss)

@@ -43,7 +43,7 @@ class SchemeTable(Opaque):
 
 
 @contextmanager
-def _reading() -> Iterator[None]:
+def reading() -> Iterator[None]:
     from gp.tables import TableError
 
     try:
@@ -52,7 +52,7 @@ def _reading() -> Iterator[None]:
         raise ArgumentError("", str(error)) from None
 
 
-def _table(value: Value) -> Table:
+def checked_table(value: Value) -> Table:
     if type(value) is not SchemeTable:
         raise expected("a table", value)
     return value.table
@@ -80,7 +80,7 @@ def _make_table(names: Value, rows: Value) -> SchemeTable:
             raise expected(f"a row of {len(columns)} values", row)
         for column, value in zip(columns.values(), _sequence(row), strict=True):
             column.append(_cell(value))
-    with _reading():
+    with reading():
         return SchemeTable(Table.from_columns(columns))
 
 
@@ -91,7 +91,7 @@ def _read_csv(name: Value, decimal: Value = FALSE, sheet: Value = FALSE) -> Sche
     if type(name) is not String:
         raise expected("a file's name", name)
     beside = beside_current_file(name.text)
-    with _reading():
+    with reading():
         table = read_table(
             beside if beside.exists() else Path(name.text),
             decimal=None if decimal is FALSE else display(decimal),
@@ -104,7 +104,7 @@ def _read_csv(name: Value, decimal: Value = FALSE, sheet: Value = FALSE) -> Sche
 
 @gp_builtin("table-split")
 def _split(value: Value, share: Value = 0.25, seed: Value = 0) -> Values:
-    table = _table(value)
+    table = checked_table(value)
     if not is_number(share) or not 0 <= share <= 1:
         raise expected("a share from 0 to 1", share)
     held = set(Random(natural(seed)).sample(range(len(table)), round(inexact(share) * len(table))))
@@ -113,21 +113,23 @@ def _split(value: Value, share: Value = 0.25, seed: Value = 0) -> Values:
 
 
 def _column(table: Table, name: str) -> list[Value]:
-    with _reading():
+    with reading():
         if table.kind(name) == "text":
             return [String(label) if label else FALSE for label in table.labels(name)]
         return [FALSE if math.isnan(x) else x for x in table.numbers(name).tolist()]
 
 
 gp_builtin("table?")(lambda value: boolean(type(value) is SchemeTable))
-gp_builtin("table-length")(lambda value: len(_table(value)))
-gp_builtin("table-names")(lambda value: make_list(map(Symbol, _table(value).names)))
-gp_builtin("table-column")(lambda value, name: make_list(_column(_table(value), display(name))))
+gp_builtin("table-length")(lambda value: len(checked_table(value)))
+gp_builtin("table-names")(lambda value: make_list(map(Symbol, checked_table(value).names)))
+gp_builtin("table-column")(
+    lambda value, name: make_list(_column(checked_table(value), display(name)))
+)
 
 
 @gp_builtin("table-rows")
 def _rows(value: Value) -> Value:
-    columns = [_column(_table(value), name) for name in value.table.names]
+    columns = [_column(checked_table(value), name) for name in value.table.names]
     return make_list(map(make_list, zip(*columns, strict=True)))
 
 
@@ -137,10 +139,10 @@ def _regression(table: Value, column: Value, metric: Value = None, weights: Valu
 
     if metric is not None and display(metric) not in METRICS:
         raise expected(f"one of {', '.join(METRICS)}", metric)
-    with _reading():
+    with reading():
         name = "sae" if metric is None else display(metric)
         return as_procedure(
-            Regression(_table(table), display(column), name, weights and display(weights))
+            Regression(checked_table(table), display(column), name, weights and display(weights))
         )
 
 
@@ -148,5 +150,5 @@ def _regression(table: Value, column: Value, metric: Value = None, weights: Valu
 def _classification(table: Value, column: Value) -> Value:
     from gp.fitness.classification import Classification
 
-    with _reading():
-        return as_procedure(Classification(_table(table), display(column)))
+    with reading():
+        return as_procedure(Classification(checked_table(table), display(column)))

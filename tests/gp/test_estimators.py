@@ -12,6 +12,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
+import gp.formulas.tasks
 import gp.runs.loop
 from gp import SymbolicClassifier, SymbolicRegressor
 from tests.gp.modelling import run
@@ -49,6 +50,7 @@ def test_numpy_numbers_mean_what_pythons_do(tmp_path):
         *[("primitives", value) for value in ("(define", "(car 1)", None)],
         *[("n_jobs", value) for value in (0, 1.5)],
         ("loss", "huber"),
+        ("max_size", 0),
         ("cluster", 8786),
         ("checkpoint", True),
         ("random_state", "seed"),
@@ -191,3 +193,66 @@ def test_a_model_of_dates_is_the_same_once_saved(tmp_path, zone):
         model.predict(frame.assign(day=45292))
     with pytest.raises(ValueError, match=r"'x' has dates.*trained on plain numbers"):
         model.predict(frame.assign(x=DAYS))
+
+
+# Forms, and what else is known of the rows.
+
+
+def test_a_form_gives_constants_with_errors_and_reads_groups_as_text(tmp_path):
+    frame = pd.DataFrame({"idle": np.nan, "site": ["p", "q"] * 30, "x": X[:, 0]})
+    y = 3 * frame.x + 5 * (frame.site == "q") + Y / 1000
+    model = SymbolicRegressor(form="a{site} + b*x", start={"b": 1}).fit(frame, y, errors=0.002)
+    constants = {entry["name"]: entry for entry in model.constants_}
+    assert [constants[name]["value"] for name in ("a{q}", "b")] == pytest.approx([5, 3], abs=0.01)
+    residuals = (model.predict(frame) - y) / 0.002
+    assert model.reduced_chi_square_ == pytest.approx(residuals @ residuals / 57)
+    assert pickle.loads(pickle.dumps(model)).constants_ == model.constants_
+    model.save(tmp_path / "m.scm")
+    frame.assign(x=frame.x + 9).to_csv(tmp_path / "d.csv", index=False)
+    assert "60 in x" in run("predict", tmp_path / "m.scm", tmp_path / "d.csv").err
+    with pytest.raises(ValueError, match="training never saw 'r'"):
+        model.predict(frame.assign(site="r"))
+
+
+def test_cells_outside_the_ranges_are_told_when_asked_for():
+    model = SymbolicRegressor(form="a*x1", loss="mae").fit(X, Y)
+    assert (model.ranges_, model.loss_) == ({"x1": (X[:, 1].min(), X[:, 1].max())}, "mae")
+    assert model.outside_ranges([[9, 2], [2, 9]]).tolist() == [[False, False], [False, True]]
+
+
+@pytest.mark.parametrize(
+    ("model", "more", "message"),
+    [
+        (SymbolicRegressor(form="a*(x0"), {}, r"(?s)'form' parameter.*never closed"),
+        (SymbolicRegressor(start={"a": 1}), {}, "'start' parameter"),
+        (SymbolicRegressor(form="a*x0", start={"a": "1"}), {}, "'start' parameter"),
+        (SymbolicRegressor(loss="relative"), {}, r"y\[0\] is 0"),
+        (SymbolicRegressor(), {"errors": -X[:, 0]}, "all above 0"),
+        (SymbolicRegressor(), {"errors": 1, "sample_weight": X[:, 0]}, "not both"),
+        (SymbolicRegressor(), {"groups": [1, 2]}, "groups must be 60 labels"),
+        (SymbolicClassifier(class_weight={7: 1}), {}, "'class_weight' parameter"),
+        (SymbolicClassifier(class_weight={0: -1}), {}, "'class_weight' parameter"),
+    ],
+)
+def test_what_makes_no_sense_of_the_rows_is_refused(model, more, message):
+    with pytest.raises(ValueError, match=message):
+        model.fit(X, np.arange(60) % 2, **more)
+
+
+def test_the_search_is_told_of_groups_dates_and_class_weights(monkeypatch):
+    told = []
+
+    def learn(training, functions, definitions, effort, host):
+        told.append((training, effort))
+        raise ValueError("far enough")
+
+    monkeypatch.setattr(gp.formulas.tasks, "learn", learn)
+    frame, labels = pd.DataFrame({"day": DAYS[::-1]}), np.arange(60) < 15
+    for weights, groups in ("balanced", None), ({True: 4}, ["p", "q", "r"] * 20):
+        with pytest.raises(ValueError, match="far enough"):
+            SymbolicClassifier(class_weight=weights, max_size=9).fit(frame, labels, groups=groups)
+    (dated, effort), (grouped, _) = told
+    assert (dated.in_order, dated.data.targets[-1], effort.max_size) == (True, 1, 9)
+    assert dated.class_weights == pytest.approx([2 / 3, 2])
+    assert (grouped.in_order, grouped.class_weights) == (False, [1, 4])
+    assert grouped.groups.tolist() == [0, 1, 2] * 20

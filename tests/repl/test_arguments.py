@@ -44,3 +44,19 @@ def test_flags_that_take_lists_add_up():
 )
 def test_the_header_flag_has_three_states(flags, header):
     assert parser().parse_args(["predict", "m", "d", *flags]).header is header
+
+
+def test_named_numbers_add_up_and_a_name_may_hold_signs():
+    flags = ["--class-weights", "<=50K=2, a,b=1e-1", "--class-weights", "c=3"]
+    options = parser().parse_args(["fit", "d", "--target", "y", *flags])
+    assert options.class_weights == {"<=50K": 2, "a,b": 0.1, "c": 3}
+
+
+@pytest.mark.parametrize(
+    "flag",
+    ["--start=V", "--start=V=ten", "--start=V=1,V=2", "--start=V=nan", "--class-weights=a=0"],
+)
+def test_a_malformed_named_number_is_refused(capsys, flag):
+    with pytest.raises(SystemExit, match="2"):
+        parser().parse_args(["fit", "d", "--target", "y", flag])
+    assert f"argument {flag.partition('=')[0]}" in capsys.readouterr().err
