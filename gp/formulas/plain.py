@@ -122,7 +122,9 @@ class _Rewriter:
                 return call(node.op, (self.unsigned(x),))
             case "expt", [x, y] if type(y.value) is float and y.value.is_integer():
                 if abs(y.value) <= LARGEST_WHOLE_POWER:
-                    return call(node.op, (x, _number(int(y.value))))
+                    count = int(y.value)
+                    power = self.power(x, count) if count > 0 else None
+                    return power or call(node.op, (x, _number(count)))
         return call(node.op, tuple(operands))
 
     def unprotected(self, node: Program, operand: Program) -> Program:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from gp.evaluation.lowering import Routine
@@ -122,7 +122,7 @@ def conventions(model: Model) -> list[str]:
     return [*filter(None, notes), *[write(definition) for definition in model.definitions]]
 
 
-_ESCAPES = {glyph: "\\" + glyph for glyph in "#$%&_{}"} | {
+ESCAPES = {glyph: "\\" + glyph for glyph in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
     "~": r"\textasciitilde{}",
@@ -135,18 +135,22 @@ LARGEST_REPEATED = 8  # nodes; a larger part that is used twice gets a name
 
 
 def _words(text: str) -> str:
-    return r"\text{" + "".join(_ESCAPES.get(g, g) if g.isprintable() else " " for g in text) + "}"
+    return r"\text{" + "".join(ESCAPES.get(g, g) if g.isprintable() else " " for g in text) + "}"
 
 
-def _name(text: str) -> str:
-    return text if len(text) == 1 and text.isascii() and text.isalpha() else _words(text)
+def latex_name(text: str) -> str:
+    if re.fullmatch("[A-Za-z]", text):
+        return text
+    if re.fullmatch("(?!u)[A-Za-z][0-9]+", text):  # u is for the parts that are used twice
+        return f"{text[0]}_{{{text[1:]}}}"
+    return _words(text)
 
 
 def _variable(entry: Input) -> str:
     """In brackets if it could be read as a number or as arithmetic. A unit may hold any signs."""
     name = entry.variable.name
     misleading = re.search(r"^[\d.(]|[-+*/=<>^]", re.sub(r"(?<=.)\(.*\)$", "", name))
-    return rf"\left[{_words(name)}\right]" if misleading else _name(name)
+    return rf"\left[{_words(name)}\right]" if misleading else latex_name(name)
 
 
 class _Part(NamedTuple):
@@ -200,7 +204,7 @@ def _number(value: float) -> _Part:
     return _Part(text, Precedence.PRODUCT if exponent else Precedence.ATOM, True)
 
 
-def _typeset(latex: Latex, operands: list[_Part]) -> _Part:
+def _filled_in(latex: Latex, operands: list[_Part]) -> _Part:
     texts = [operand.text for operand in operands]
     for k, least in enumerate(latex.operands):
         follows_sign = least == Precedence.PRODUCT and not latex.text.startswith(OPERANDS[k])
@@ -262,22 +266,39 @@ class _Typesetter:
             latex = latex.beside[1]
         if latex.note:
             self.notes[latex.note] = None
-        part = _typeset(latex, operands)
+        part = _filled_in(latex, operands)
         if name in ("square", "expt", "negate") and operands[0].precedence >= latex.operands[0]:
             return part._replace(ends_in_word=operands[0].ends_in_word)
         return part
 
 
+class Typeset(NamedTuple):
+    """A model in LaTeX, in the pieces that a page can lay out."""
+
+    formulas: list[str]  # one for each stage
+    notes: list[str]
+
+
+def _parts(model: Model, names: Mapping[Symbol, str]) -> tuple[_Typesetter, list[_Part], list[str]]:
+    routines = model.routines_to_export()
+    setter = _Typesetter(routines, "π" not in model.own_names)
+    variables = [_named(names.get(entry.variable) or _variable(entry)) for entry in model.inputs]
+    formulas = [setter.formula(routine, variables) for routine in routines]
+    return setter, formulas, [*setter.named, *setter.notes, *_meanings(model, _variable, _words)]
+
+
+def typeset(model: Model, names: Mapping[Symbol, str]) -> Typeset:
+    """`names` has LaTeX for variables that are not to be shown by their own names."""
+    _, formulas, notes = _parts(model, names)
+    return Typeset([formula.text for formula in formulas], notes)
+
+
 def to_latex(model: Model) -> str:
     """For math mode, with amsmath."""
-    routines, classes = model.routines_to_export(), model.stages[1]
-    setter = _Typesetter(routines, "π" not in model.own_names)
-    variables = [_named(_variable(entry)) for entry in model.inputs]
-    formulas = [setter.formula(routine, variables) for routine in routines]
+    (setter, formulas, notes), classes = _parts(model, {}), model.stages[1]
     body = _Part(_words(classes[-1]), Precedence.ATOM) if classes else formulas[0]
     for formula, label in reversed(list(zip(formulas, classes, strict=False))):
         positive = setter.part("<", [_number(0.0), formula])
         body = setter.part("select", [positive, _Part(_words(label), Precedence.ATOM), body])
-    notes = r", \quad ".join([*setter.named, *setter.notes, *_meanings(model, _variable, _words)])
-    where = rf" \qquad \text{{where }} {notes}" if notes else ""
-    return f"{_name(model.target)} = {body.text}{where}"
+    where = r" \qquad \text{where } " + r", \quad ".join(notes) if notes else ""
+    return f"{latex_name(model.target)} = {body.text}{where}"

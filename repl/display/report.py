@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-import itertools
-from collections import Counter
+from collections.abc import Iterable
 from html import escape
 from pathlib import Path
-from typing import Any
 
-from gp.fitness.rows import Data
+import numpy as np
+
 from gp.formulas import typesetting
-from gp.formulas.summary import Summary, score_text
+from gp.formulas.rounding import with_error
+from gp.formulas.scores import Scores
+from gp.formulas.summary import Scored, Summary, score_text
 from gp.programs import drawing
-from repl.display.charts import Series, chart
+from repl.display import misfits
+from repl.display.boundaries import Boundaries
+from repl.display.curves import curves
+from repl.display.equations import equation
+from repl.display.samples import sample_of
 from sexpr.values.arithmetic import is_number
 from sexpr.values.pretty import pretty
 from sexpr.values.printer import display
 
-MOST_POINTS = 1500
-BLUE, ORANGE, GREEN, GREY = "#2563eb", "#ea580c", "#16a34a", "#64748b"
 # Every release has begun its reports so, and `is_report` knows them by it.
 OPENING = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
@@ -26,106 +29,154 @@ OPENING = """<!DOCTYPE html>
 <title>"""
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #0f172a; background: white; max-width: 1020px;
-       margin: 2em auto; padding: 0 1em; }
-h1 { font-size: 1.6em; margin-bottom: 0; overflow-wrap: anywhere; }
-h2 { font-size: 1.1em; margin: 1.6em 0 .4em; }
-.note { color: #64748b; }
+       margin: 2em auto; padding: 0 1em; overflow-wrap: break-word; }
+h1 { font-size: 1.15em; font-weight: 600; color: #475569; margin: 0; }
+h2 { font-size: 1.15em; margin: 1.8em 0 .5em; padding-top: .6em; border-top: 1px solid #e2e8f0; }
+p, ul { max-width: 52em; }
+figcaption, caption { color: #475569; font-size: .93em; text-align: left; white-space: pre-line; }
 pre { background: #f1f5f9; padding: .8em 1em; border-radius: 6px; white-space: pre-wrap;
-      overflow-wrap: anywhere; }
-.charts { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(400px, 100%), 1fr));
-          gap: 0 2em; }
-.chart { font-size: 11px; fill: #334155; } .grid { stroke: #e2e8f0; }
-table { border-collapse: collapse; }
+      overflow-wrap: anywhere; font-size: 13px; }
+.equation { font-size: min(24px, 5vw); margin: .5em 0; padding: .3em 0; overflow: auto hidden; }
+.equation.long { font-size: min(17px, 4vw); }
+math { font-family: "Latin Modern Math", "STIX Two Math", "Cambria Math", "DejaVu Math TeX Gyre", math;
+       padding: .3em 0; }
+mtd { text-align: left; text-align: -webkit-left; }
+.where { font-size: 14px; color: #475569; }
+.decisions th, .decisions td { border: 0; text-align: left; vertical-align: baseline; padding-left: 0; }
+figure { margin: 1em 0; break-inside: avoid; }
+.charts { display: grid; gap: .5em 1.5em; --least: 380px;
+          grid-template-columns: repeat(auto-fill, minmax(min(var(--least), 100%), 1fr)); }
+.charts.one { display: block; max-width: 620px; } .charts.many { --least: 310px; }
+.chart { font-size: 11px; fill: #334155; } .chart .title { font-size: 12.5px; fill: #0f172a; }
+.many .chart { font-size: 12.5px; } .many .chart .title { font-size: 14px; }
+.side { display: flex; flex-wrap: wrap; gap: 0 1.5em; } .side figure { flex: 1 1 100%; }
+.side figure:has(.one) { flex: 0 1 498px; }
+.grid { stroke: #eef2f6; } .frame { fill: none; stroke: #94a3b8; }
+.legend { display: flex; flex-wrap: wrap; gap: 0 1.3em; font-size: .93em; overflow-wrap: anywhere; }
+.tables { display: flex; flex-wrap: wrap; gap: 1em 3em; align-items: start; }
+.scroll { overflow-x: auto; max-width: 100%; }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: .25em .7em; text-align: right; vertical-align: top; border-bottom: 1px solid #e2e8f0; }
-.formula { text-align: left; overflow-wrap: anywhere; } td.formula { font: 13px/1.7 monospace; }
-.chosen { background: #dcfce7; }
-.tree { overflow-x: auto; } .tree svg { max-width: 200%; height: auto; }
+td:not(.formula) { white-space: nowrap; } .decisions td:not(.formula) { white-space: normal; }
+.constants td, .constants th, .formula { text-align: left; }
+td.formula { font: 13px/1.7 monospace; overflow-wrap: anywhere; min-width: 22em; }
+.chosen { background: #dcfce7; } .wrong { background: #fee2e2; }
+.tree svg { max-width: 200%; height: auto; }
 """
+CONSTANTS_IN_A_COLUMN = 12
 
 
-def _predictions(summary: Summary, data: Data) -> list[tuple[Any, Any]]:
-    """Actual and predicted."""
-    data = summary.study.data_for(summary.chosen.model, data)
-    data = data.take(
-        slice(None, None, 1 if summary.study.classes else len(data.targets) // MOST_POINTS + 1)
-    )
-    predicted = summary.chosen.model.predict(data.inputs)
-    return list(zip(data.targets.tolist(), predicted.tolist(), strict=True))
+def _table(rows: Iterable[str], kind: str = "", caption: str = "") -> str:
+    head = f"<caption>{escape(caption)}</caption>" if caption else ""
+    return f'<div class="scroll"><table class="{kind}">{head}{"".join(rows)}</table></div>'
 
 
-def _confusion(summary: Summary, title: str, data: Data) -> tuple[str, str]:
-    classes, counts = summary.study.classes, Counter(_predictions(summary, data))
+def _cells(tag: str, texts: Iterable[str]) -> str:
+    return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
+
+
+def _list(texts: Iterable[str]) -> str:
+    items = _cells("li", texts)
+    return f"<ul>{items}</ul>" if items else ""
+
+
+def _side_by_side(*figures: str) -> str:
+    return f'<div class="side">{"".join(figures)}</div>' if any(figures) else ""
+
+
+def _head(summary: Summary) -> str:
+    findings = f"<p>{escape(' '.join(summary.findings()))}</p>"
+    return (equation(summary) or _as_text(summary)) + findings
+
+
+def _as_text(summary: Summary) -> str:
+    notes = [f"    where {note}" for note in typesetting.conventions(summary.chosen.model)]
+    text = "\n".join([summary.equation(), *notes])
+    return f"<pre>{escape(text)}</pre>"
+
+
+def _constants(summary: Summary) -> str:
+    """A searched formula's have no names in it, so they go by their values there."""
+    atom, is_form = typesetting.atom_text(summary.chosen.model), summary.form is not None
     rows = [
-        "<th>actual ↓ predicted →</th>" + "".join(f"<th>{escape(name)}</th>" for name in classes)
+        f"<tr>{_cells('td', [name if is_form else atom(value), with_error(value, error)])}</tr>"
+        for name, value, error in summary.constants
     ]
-    for number, actual in enumerate(classes):
+    head = f"<tr>{_cells('th', ['constant', 'value ± standard error'])}</tr>"
+    length = max(CONSTANTS_IN_A_COLUMN, -(-len(rows) // 3))
+    tables = [
+        _table([head, *rows[at : at + length]], "constants") for at in range(0, len(rows), length)
+    ]
+    remarks = [f"{note[0].upper()}{note[1:]}." for note in summary.notes]
+    if rows and summary.given_the_form:
+        remarks.insert(
+            0, "The errors are given this form, which was itself chosen to suit the data."
+        )
+    if summary.reduced_chi_square is not None:
+        remarks.append(f"Reduced chi-square is {summary.reduced_chi_square:.3g}.")
+    columns = f'<div class="tables">{"".join(tables)}</div>' if tables else ""
+    return columns + _cells("p", remarks)
+
+
+def _confusion(title: str, scores: Scores, classes: list[str]) -> str:
+    if scores.confusion is None:
+        return ""
+    rows = [f"<tr>{_cells('th', ['actual ↓ predicted →', *classes])}</tr>"]
+    for actual, counts in enumerate(scores.confusion):
         cells = [
-            f'<td class="{"chosen" if name == actual else ""}">{counts[number, name]}</td>'
-            for name in classes
+            f'<td class="{"chosen" if guess == actual else "wrong" if count else ""}">{count:,}</td>'
+            for guess, count in enumerate(counts)
         ]
-        rows.append(f"<th>{escape(actual)}</th>{''.join(cells)}")
-    return (
-        f"Predicted against actual: {title} rows",
-        f"<table><tr>{'</tr><tr>'.join(rows)}</tr></table>",
-    )
-
-
-def _accuracy_panels(summary: Summary) -> list[tuple[str, str]]:
-    study = summary.study
-    parts = [("training", BLUE, study.train), ("test", ORANGE, study.test)]
-    if study.classes:
-        return [_confusion(summary, title, data) for title, _, data in parts if len(data.targets)]
-    fits = [Series(title, colour, _predictions(summary, data)) for title, colour, data in parts]
-    ends = [extreme(actual for one in fits for actual, _ in one.points) for extreme in (min, max)]
-    gaps = [one._replace(points=[(p, actual - p) for actual, p in one.points]) for one in fits]
-    diagonal, zero = ([(x, x * slope) for x in ends] for slope in (1, 0))
-    return [
-        (
-            "Predicted against actual",
-            chart("actual", "predicted", [*fits, Series("", GREY, diagonal, True, 0)]),
-        ),
-        (
-            "Residuals",
-            chart("predicted", "actual − predicted", [*gaps, Series("", GREY, zero, True, 0)]),
-        ),
-    ]
-
-
-def _front_chart(summary: Summary) -> str:
-    def points(entries: Any, part: str) -> list[Any]:
-        scores = [(entry.model.size, getattr(entry, part)) for entry in entries]
-        return [(size, max(score, 0)) for size, score in scores if score is not None]
-
-    evolved = [entry for entry in summary.front if not entry.is_line or entry is summary.chosen]
-    part = "train" if summary.chosen.test is None else "test"
-    series = [
-        Series("chosen", GREEN, points([summary.chosen], part), radius=8),
-        Series("line", GREY, points([summary.line], part), radius=5),
-        Series("training", BLUE, points(evolved, "train"), True),
-        Series("test", ORANGE, points(evolved, "test"), True),
-    ]
-    return chart("size in nodes", summary.measure, series)
+        rows.append(f"<tr>{_cells('th', [classes[actual]])}{''.join(cells)}</tr>")
+    accuracy, balanced = score_text(scores.quality), score_text(scores.balanced_accuracy)
+    return _table(rows, caption=f"{title}: accuracy {accuracy}\nbalanced accuracy {balanced}")
 
 
 def _front_table(summary: Summary) -> str:
-    titles = ["size", "training", "validation", "test"]
-    if summary.rows_differ:
-        titles.append("rows")
-    head = "".join(f"<th>{title}</th>" for title in titles)
-    rows = [f'<tr>{head}<th class="formula">formula</th></tr>']
-    for entry in summary.front:
-        scores = "".join(
-            f"<td>{score_text(s)}</td>" for s in (entry.train, entry.validation, entry.test)
-        )
+    def cells(entry: Scored) -> dict[str, str]:
+        row = {"size": str(entry.model.size), "training": score_text(entry.train)}
+        if summary.has_validation:
+            row["validation"] = score_text(entry.validation)
+        if len(summary.study.test.targets):
+            row["test"] = score_text(entry.test)
         if summary.rows_differ:
-            scores += f"<td>{entry.rows_text}</td>"
-        formula = entry.formula(4)
-        style = "chosen" if entry is summary.chosen else ""
+            row["rows"] = entry.rows_text
+        return row
+
+    rows = [f'<tr>{_cells("th", cells(summary.chosen))}<th class="formula">formula</th></tr>']
+    for entry in summary.front:
         rows.append(
-            f'<tr class="{style}"><td>{entry.model.size}</td>{scores}'
-            f'<td class="formula">{escape(formula)}</td></tr>'
+            f'<tr class="{"chosen" if entry is summary.chosen else ""}">'
+            f"{_cells('td', cells(entry).values())}"
+            f'<td class="formula">{escape(entry.formula(4))}</td></tr>'
         )
-    return f"<table>{''.join(rows)}</table>"
+    return _table(rows, caption=f"Scores are {summary.measure}. {summary.effort()}")
+
+
+def _tree(summary: Summary) -> str:
+    model = summary.chosen.model
+    number = typesetting.atom_text(model, 4)
+    tree = drawing.tree_svg(model.program, lambda x: number(x) if is_number(x) else display(x))
+    inline = tree.replace(' xmlns="http://www.w3.org/2000/svg"', "")
+    return f'<div class="scroll tree">{inline}</div>'
+
+
+def _evidence(summary: Summary) -> dict[str, str]:
+    """The sections on the chosen formula, by their headings."""
+    sample, chosen, classes = sample_of(summary), summary.chosen, summary.study.classes
+    if not classes:
+        return {
+            "The formula and the data": curves(summary, sample),
+            "Constants": _constants(summary),
+            "Residuals": misfits.residuals(summary, sample) if sample.used else "",
+        }
+    boundaries = Boundaries(sample, classes)
+    train = _confusion("Training rows", chosen.train_scores, classes)
+    test = _confusion("Test rows", chosen.test_scores, classes)
+    return {
+        "The classes and the data": _side_by_side(boundaries.regions(), boundaries.tests()),
+        "Predicted against actual": f'<div class="tables">{test}{train}</div>',
+    }
 
 
 def is_report(path: Path) -> bool:
@@ -134,28 +185,20 @@ def is_report(path: Path) -> bool:
 
 
 def page(summary: Summary) -> str:
-    model, rows = summary.chosen.model, summary.learned.history
-    bests = itertools.accumulate((row.best for row in rows), max)
-    history = Series(
-        "", BLUE, [(row.generation, b) for row, b in zip(rows, bests, strict=True)], True, 0
-    )
-    panels = [
-        *_accuracy_panels(summary),
-        ("The front", _front_chart(summary)),
-        ("History", chart("generation", "best R² in the search", [history])),
-    ]
-    title = escape(f"{summary.study.target}, from {Path(summary.source).name}")
-    notes = "".join(f"\n    where {note}" for note in typesetting.conventions(model))
-    tree = drawing.tree_svg(
-        model.program, lambda x: typesetting.short_number(x, 3) if is_number(x) else display(x)
-    )
+    with np.errstate(all="ignore"):  # what has no finite place is left out of a chart
+        sections = _evidence(summary) | {"The front": _side_by_side(misfits.front(summary))}
+    program = f"<pre>{escape(pretty(summary.chosen.model.program, 100))}</pre>"
+    sections |= {
+        "Notices": _list(summary.notices),
+        f"Size against {summary.measure}": _front_table(summary),
+        "The tree": _tree(summary),
+        "The program": _as_text(summary) + program,
+    }
+    body = "\n".join(f"<h2>{name}</h2>{html}" for name, html in sections.items() if html)
+    title = escape(f"{summary.target_name}, from {Path(summary.source).name}")
     return f"""{OPENING}{title}</title><style>{STYLE}</style></head><body>
 <h1>{title}</h1>
-<p>{escape(summary.verdict())} <span class="note">{escape(summary.effort())}</span></p>
-<pre>{escape(summary.equation() + notes)}</pre>
-<div class="charts">{"".join(f"<section><h2>{name}</h2>{body}</section>" for name, body in panels)}</div>
-<h2>Size against {summary.measure}</h2>{_front_table(summary)}
-<h2>The tree</h2><div class="tree">{tree.replace(' xmlns="http://www.w3.org/2000/svg"', "")}</div>
-<h2>The program</h2><pre>{escape(pretty(model.program, 100))}</pre>
+{_head(summary)}
+{body}
 </body></html>
 """

@@ -35,6 +35,7 @@ def test_a_plain_formula_has_the_same_values_and_no_more_nodes(text):
         ("(safe-log (* -2.0 x))", "log(2 * x)"),
         ("(square (square z))", "z^4"),
         ("(* z (* 2.0 (square z)))", "2 * z^3"),
+        ("(* (* 1.0 y) (expt x 1.0))", "y * x"),
         ("(+ x (* -1.0 y))", "x - y"),
         ("(+ (* x -1.0) 5.0)", "5 - x"),
         ("(% 2.0 (exp (* t 0.3)))", "2 * exp(-0.3 * t)"),
