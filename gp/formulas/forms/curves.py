@@ -116,6 +116,17 @@ class Curve:
         derivatives[~np.isfinite(derivatives)] = 0.0
         return values[0, : rows.count], derivatives
 
+    def bases(self, draws: Floats, rows: Rows) -> tuple[Floats, Floats]:
+        """For each row of constants: the values with the linear ones at 0, and the slopes by those."""
+        pools = np.hstack([draws, np.tile(self._literals, (len(draws), 1))])
+        pools[:, self.linear] = 0.0
+        width = rows.inputs.shape[1]
+        values = np.empty((len(draws), 1, width))
+        slopes = np.empty((len(draws), self.count if len(self.linear) else 0, width))
+        for pool, own_values, own_slopes in zip(pools, values, slopes, strict=True):
+            differentiate(self._code, self._slots, pool, rows.inputs, own_values, own_slopes)
+        return values[:, 0, : rows.count], slopes[:, self.linear, : rows.count]
+
 
 class Rows:
     """Inputs, a row for each variable, laid out for the kernel."""

@@ -20,6 +20,8 @@ Hurry = Callable[[], bool]
 NEGLIGIBLE = 1e-13  # a singular value, as a share of the largest
 EXACT = 1e-29  # a cost that is all rounding
 FIRST_DAMPING, MOST_DAMPING = 1e-2, 1e12
+SCREENED_CELLS = 200_000  # slopes held at once, so that they stay in cache
+RIDGE = 1e-13  # keeps the normal equations of a screening from being singular
 STEPS_PER_REWEIGHTING = 2
 SMALLEST_GAP = 1e-6  # of the mean; a row that is fitted exactly must not get all the weight
 
@@ -83,6 +85,28 @@ class Problem:
     def solved(self, constants: Floats) -> Fit:
         """With the linear constants solved for by least squares."""
         return self.judged(self._point(constants, self.roots).constants)
+
+    def screened(self, draws: Floats) -> Floats:
+        """The cost that `solved` would give each row of constants, roughly and much sooner."""
+        step = max(1, SCREENED_CELLS // (self.rows.count * max(self.curve.count, 1)))
+        batches = [draws[at : at + step] for at in range(0, len(draws), step)]
+        costs = np.concatenate([self._screened(batch) for batch in batches])
+        return np.where(np.isnan(costs), np.inf, costs)
+
+    def _screened(self, draws: Floats) -> Floats:
+        values, bases = self.curve.bases(draws, self.rows)
+        residuals = (self.data.targets - values) * self.roots
+        if count := bases.shape[1]:
+            bases *= self.roots
+            bases /= np.abs(bases).max(axis=2, keepdims=True) + np.finfo(float).tiny
+            bases[~np.isfinite(bases).all(axis=(1, 2))] = 0.0
+            products = bases @ bases.transpose(0, 2, 1) + RIDGE * self.rows.count * np.eye(count)
+            coefficients = np.linalg.solve(products, bases @ residuals[:, :, None])
+            residuals -= (coefficients.transpose(0, 2, 1) @ bases)[:, 0]
+        if self.absolute:
+            return np.square(np.abs(residuals) @ np.sqrt(self.shares))
+        squares: Floats = np.square(residuals).sum(axis=1)
+        return squares
 
     def _point(self, constants: Floats, roots: Floats) -> _Point:
         linear, constants = self.curve.linear, constants.copy()

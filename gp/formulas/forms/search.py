@@ -7,7 +7,6 @@ is how a sum of peaks or of waves gets its terms right one at a time.
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +26,7 @@ REPEATS = 4  # fresh starts that must reach the best fit, for the search to end 
 FEWEST_ROUNDS, MOST_ROUNDS = 6, 40
 LONGEST_WAIT = 300  # rounds with no gain, however many constants there are
 LONGEST_SEARCH = 2000  # rounds
+SECONDS_TO_FINISH = 0.5  # once time is up, or Ctrl-C has been pressed
 
 
 @dataclass
@@ -42,6 +42,13 @@ class Work:
     def hurry(self) -> bool:
         self.late = self.late or clock() > self.deadline
         return self.late or self.interrupted
+
+    def interrupt(self) -> None:
+        self.interrupted, self.deadline = True, min(self.deadline, clock())
+
+    def is_overdue(self) -> bool:
+        """Whether even the time for finishing has gone."""
+        return clock() > self.deadline + SECONDS_TO_FINISH
 
 
 def _partly_forgotten(curve: Curve, constants: Floats, random: np.random.Generator) -> Floats:
@@ -65,11 +72,11 @@ class _Search:
         self.repeats = 0
         self.waited = 0
 
-    def descend(self, starts: Sequence[Floats] | Floats, is_fresh: bool) -> None:
+    def descend(self, starts: Floats, is_fresh: bool) -> None:
         problem, hurry = self.problem, self.work.hurry
         self.work.evaluations += len(starts)
         self.waited += 1
-        start = min(map(problem.solved, starts), key=lambda fit: fit.cost)
+        start = problem.solved(starts[problem.screened(starts).argmin()])
         fit = problem.refined(start.constants, ROUGH, hurry)
         if problem.is_better(fit, self.equals[0]):
             self.equals, self.repeats, self.waited = [fit], 0, 0
@@ -96,7 +103,7 @@ class _Search:
     def run(self, starts: Floats) -> None:
         curve = self.problem.curve
         if not np.isnan(starts[curve.nonlinear]).any():
-            self.descend([starts], is_fresh=False)
+            self.descend(starts[None, :], is_fresh=False)
         else:
             self.draw(starts, is_fresh=False)
         for number in range(LONGEST_SEARCH if len(curve.nonlinear) else 0):
@@ -117,9 +124,9 @@ def best_fit(problem: Problem, starts: Floats, work: Work) -> Fit:
     except KeyboardInterrupt:
         if work.interrupted or search.equals[0].cost == math.inf:
             raise
-        work.interrupted = True
+        work.interrupt()
     if search.equals[0].cost == math.inf:
         return search.equals[0]
-    natural = Symmetries(problem, starts).natural(search.equals, work.hurry)
+    natural = Symmetries(problem, starts).natural(search.equals, work.is_overdue)
     fit = problem.refined(natural.constants, FINE, work.hurry)
     return search.equals[0] if problem.is_better(search.equals[0], fit) else fit
