@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import optimize, stats
 
 from benchmarks.common import heading, row, timed
 from gp.fitness.rows import Data
@@ -110,8 +110,10 @@ class Law(NamedTuple):
     def constants(self):
         return {name: float(value) for name, value in re.findall(r"(\w+)=(\S+)", self.truth)}
 
-    def values(self, x):
-        names = {"x": x, "atan": np.arctan, **vars(np), **self.constants}
+    def values(self, x, factors=1.0):
+        """With each constant multiplied by its factor."""
+        scaled = np.array([*self.constants.values()]) * factors
+        names = {"x": x, **vars(np), **dict(zip(self.constants, scaled, strict=True))}
         return eval(self.form.replace("^", "**"), names)  # apart from the parser that is measured
 
 
@@ -163,17 +165,25 @@ LAWS = {
 }  # fmt: skip
 
 
+def least_squares_from_the_truth(law, x, y):
+    ones = np.ones(len(law.constants))
+    with np.errstate(all="ignore"):
+        found = optimize.least_squares(lambda f: (law.values(x, f) - y) / law.noise, ones)
+    return 2 * found.cost * law.noise**2
+
+
 def simulated(seeds):
-    heading("Simulated forms, with no starts", "Form", "As good as from the truth", "Slowest, s")
+    heading(
+        "Simulated forms, with no starts", "Form", "As good as SciPy from the truth", "Slowest, s"
+    )
     for name, law in LAWS.items():
         reached, slowest = 0, 0.0
         for seed in seeds:
             x = np.linspace(law.low, law.high, law.rows)
             noise = law.noise * np.random.default_rng(seed).standard_normal(law.rows)
-            columns = {"x": x, "y": law.values(x) + noise}
-            result = fit(law.form, columns, seed)
-            aided = fit(law.form, columns, seed, starts=law.constants)
-            reached += result.squares <= aided.squares * (1 + 1e-4)
+            y = law.values(x) + noise
+            result = fit(law.form, {"x": x, "y": y}, seed)
+            reached += result.squares <= least_squares_from_the_truth(law, x, y) * (1 + 1e-4)
             slowest = max(slowest, result.seconds)
         row(name, f"{reached} of {len(seeds)}", f"{slowest:.2f}")
 

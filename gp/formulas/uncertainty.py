@@ -30,6 +30,7 @@ CELLS = 2_000_000  # slopes held at once
 SINGULAR = 1e-11
 WEAK = 1e-3  # below this, the products of the slopes have too few digits to give one
 INVOLVED = 1e-6  # a constant's part in a change that leaves the fit as it is
+NORMAL_95, WIDEST_REACH = 1.96, 0.45  # for `_median_noise`
 IDLE = 1e-14  # a constant's effect, as a share of the target: no more than rounding
 
 
@@ -106,7 +107,8 @@ def _tangles(spectrum: _Spectrum) -> list[list[int]]:
 def _median_noise(residuals: Floats, repeats: Floats, rank: int) -> float:
     """What takes the standard deviation's place under absolute errors: 1 / 2f(0), for a density f.
 
-    It comes from the quantiles on either side of the median, at Hall and Sheather's distance.
+    It comes from the quantiles on either side of the median, which bound its 95% interval
+    (McKean and Schrader's estimate).
     """
     # Such a fit goes through as many rows as it has constants, and those say nothing of the noise.
     nearest = np.argsort(np.abs(residuals))
@@ -115,7 +117,7 @@ def _median_noise(residuals: Floats, repeats: Floats, rank: int) -> float:
     order = np.argsort(residuals)
     order = order[repeats[order] > 0]
     ends, total = repeats[order].cumsum(), float(repeats.sum())
-    reach = min(0.97 * total ** (-1 / 3), 0.45)
+    reach = min(NORMAL_95 / 2 / math.sqrt(total), WIDEST_REACH)
     ranks = np.column_stack([ends - repeats[order] + 0.5, ends - 0.5]).ravel()
     wanted = total * np.array([0.5 - reach, 0.5 + reach])
     low, high = np.interp(wanted, ranks, residuals[order].repeat(2))

@@ -18,8 +18,16 @@ from gp.formulas.forms.curves import Curve, Rows
 
 Hurry = Callable[[], bool]
 NEGLIGIBLE = 1e-13  # a singular value, as a share of the largest
-EXACT = 1e-29  # a cost that is all rounding
+EXACT = 1e-30  # a cost that no descent could lower
+ROUNDING = 1e4  # times as much may still be all rounding
+SAME_SQUARES, SAME_ABSOLUTE = (
+    1e-6,
+    1e-3,
+)  # the share by which two descents to one minimum may differ
 FIRST_DAMPING, MOST_DAMPING = 1e-2, 1e12
+DAMPING_UP, DAMPING_DOWN = 8, 5  # after a step that fails, and one that doesn't
+LARGE_MATRIX = 20_000  # cells
+WELL_CONDITIONED = 1e-6  # the least squared singular value, as a share of the largest
 SCREENED_CELLS = 200_000  # slopes held at once, so that they stay in cache
 RIDGE = 1e-13  # keeps the normal equations of a screening from being singular
 STEPS_PER_REWEIGHTING = 2
@@ -54,6 +62,17 @@ def _peaks(rows: Floats) -> Floats:
     return peaks
 
 
+def _decomposed(matrix: Floats) -> tuple[Floats, Floats, Floats]:
+    """The singular value decomposition: from the columns' products, where that is safe and pays."""
+    if matrix.size > LARGE_MATRIX:
+        squares, right = np.linalg.eigh(matrix.T @ matrix)
+        if squares[0] > WELL_CONDITIONED * squares[-1]:
+            sizes, right = np.sqrt(squares[::-1]), right[:, ::-1]
+            return matrix @ (right / sizes), sizes, right.T
+    left, sizes, right = np.linalg.svd(matrix, full_matrices=False)
+    return left, sizes, right
+
+
 class Problem:
     """A curve and the rows to fit it to. Use it under `np.errstate(all="ignore")`."""
 
@@ -67,6 +86,8 @@ class Problem:
         self.roots = np.sqrt(self.shares) / self.unit
         # Weights may make the largest target count for little, and its rounding with it.
         self.floor = EXACT * float(np.square(data.targets * self.roots).sum())
+        self.rounding = ROUNDING * self.floor
+        self.best = Fit(np.full(curve.count, np.nan), math.inf)  # so far, to fall back on
 
     def values(self, constants: Floats) -> Floats:
         return self.curve.evaluate(constants, self.rows, slopes=False)[0]
@@ -80,7 +101,10 @@ class Problem:
         gaps = self._gaps(constants)
         cost = np.square(gaps @ self.shares) if self.absolute else gaps * gaps @ self.shares
         is_sound = math.isfinite(cost) and np.isfinite(constants).all()
-        return Fit(constants, float(cost) if is_sound else math.inf)
+        fit = Fit(constants, float(cost) if is_sound else math.inf)
+        if fit.cost < self.best.cost:
+            self.best = fit
+        return fit
 
     def solved(self, constants: Floats) -> Fit:
         """With the linear constants solved for by least squares."""
@@ -103,10 +127,10 @@ class Problem:
             products = bases @ bases.transpose(0, 2, 1) + RIDGE * self.rows.count * np.eye(count)
             coefficients = np.linalg.solve(products, bases @ residuals[:, :, None])
             residuals -= (coefficients.transpose(0, 2, 1) @ bases)[:, 0]
+        costs: Floats = np.square(residuals).sum(axis=1)
         if self.absolute:
-            return np.square(np.abs(residuals) @ np.sqrt(self.shares))
-        squares: Floats = np.square(residuals).sum(axis=1)
-        return squares
+            costs = np.square(np.abs(residuals) @ np.sqrt(self.shares))
+        return costs
 
     def _point(self, constants: Floats, roots: Floats) -> _Point:
         linear, constants = self.curve.linear, constants.copy()
@@ -117,7 +141,7 @@ class Problem:
             return _Point(constants, residuals, math.inf, span)
         if len(linear):
             peaks = _peaks(span)
-            left, sizes, right = np.linalg.svd(span.T / peaks, full_matrices=False)
+            left, sizes, right = _decomposed(span.T / peaks)
             rank = np.count_nonzero(sizes > NEGLIGIBLE * sizes[0])
             span = left[:, :rank].T
             along = span @ residuals
@@ -141,7 +165,7 @@ class Problem:
             slopes[_peaks(slopes) < NEGLIGIBLE * before] = 0.0  # as for b in a*b*x
             # A scale falls slowly, or a constant whose effect is fading would be flung away.
             scales = np.maximum(scales / 2, np.abs(slopes).max(axis=1) + np.finfo(float).tiny)
-            left, sizes, right = np.linalg.svd(slopes.T / scales, full_matrices=False)
+            left, sizes, right = _decomposed(slopes.T / scales)
             along = np.where(sizes > NEGLIGIBLE * sizes[0], point.residuals @ left, 0.0)
             if along @ along <= care.tolerance * point.squares:
                 break
@@ -150,10 +174,10 @@ class Problem:
                 trial[free] += (along * sizes / (sizes * sizes + damping)) @ right / scales
                 if (reached := self._point(trial, roots)).squares < point.squares:
                     break
-                damping *= 8
+                damping *= DAMPING_UP
             else:
                 break
-            point, damping = reached, max(damping / 5, NEGLIGIBLE**2)
+            point, damping = reached, max(damping / DAMPING_DOWN, NEGLIGIBLE**2)
         return point.constants
 
     def refined(self, start: Floats, care: Care, hurry: Hurry) -> Fit:
@@ -177,9 +201,11 @@ class Problem:
         return fit
 
     def is_better(self, fit: Fit, other: Fit) -> bool:
-        """Whether by more than two descents to one minimum would differ."""
-        share = 1e-3 if self.absolute else 1e-6
-        return fit.cost < other.cost * (1 - share) - 100 * self.floor
+        share = SAME_ABSOLUTE if self.absolute else SAME_SQUARES
+        return fit.cost < other.cost * (1 - share) - self.rounding
+
+    def is_exact(self, fit: Fit) -> bool:
+        return fit.cost <= self.rounding
 
     def are_equal(self, fit: Fit, other: Fit) -> bool:
         return not (self.is_better(fit, other) or self.is_better(other, fit))

@@ -24,8 +24,9 @@ from sexpr.values.errors import SchemeError
 
 MOST_CONSTANTS = 600  # counting each group's
 MOST_REWEIGHTINGS = 20
-SETTLED = 1e-9  # a change in the rows' weights, as a share of them
-RELATIVE_MARGIN = 1.0  # nats; where the data hardly tell, the answer is the usual least squares
+SETTLED = 1e-7  # a change in the rows' weights, as a share of them
+# In nats. Taking absolute noise for relative spoils the intervals more than the reverse does.
+RELATIVE_MARGIN = 2.0
 
 
 class Fitted(NamedTuple):
@@ -65,27 +66,35 @@ class _Fitter:
     def fitted(self, problem: Problem, fit: Fit, loss: str) -> Fitted:
         total = float(problem.data.weights.sum() / self.weights.sum())
         # Exact fits are all as good, whatever their rounding.
-        variance = max(fit.cost, 1e4 * problem.floor, np.finfo(float).tiny)
+        variance = max(fit.cost, problem.rounding, np.finfo(float).tiny)
         misfit = self.count * (math.log(variance * total) / 2 + math.log(problem.unit))
         template = self.groups.expansion._replace(values=tuple(fit.constants.tolist()))
         return Fitted(template, loss, misfit)
 
+    def searched(self, problem: Problem, hint: Floats | None = None) -> Fit:
+        with self.work.interruptible():
+            return self.groups.best_fit(problem, self.starts, self.work, hint)
+        if problem.best.cost < math.inf:
+            return problem.best
+        return self.groups.best_fit(problem, self.starts, self.work, hint)  # now in a hurry
+
     def plain(self, loss: str) -> Fitted:
         problem = self.problem(absolute=loss == "mae")
-        return self.fitted(problem, self.groups.best_fit(problem, self.starts, self.work), loss)
+        return self.fitted(problem, self.searched(problem), loss)
 
-    def relative(self) -> Fitted:
+    def relative(self, hint: Floats | None = None) -> Fitted:
         targets = self.data.targets
         sizes = relative_sizes(targets, targets, self.repeats)
         problem = self.problem(sizes)
-        fit = self.groups.best_fit(problem, self.starts, self.work)
-        for _ in range(MOST_REWEIGHTINGS):
-            before = sizes
-            sizes = relative_sizes(targets, problem.values(fit.constants), self.repeats)
-            if np.abs(sizes / before - 1).max() < SETTLED or self.work.hurry():
-                break
-            problem = self.problem(sizes)
-            fit = problem.refined(fit.constants, FINE, self.work.hurry)
+        fit = self.searched(problem, hint)
+        with self.work.interruptible():
+            for _ in range(MOST_REWEIGHTINGS):
+                before = sizes
+                sizes = relative_sizes(targets, problem.values(fit.constants), self.repeats)
+                if np.abs(sizes / before - 1).max() < SETTLED or self.work.hurry():
+                    break
+                anew = self.problem(sizes)
+                problem, fit = anew, anew.refined(fit.constants, FINE, self.work.hurry)
         return self.fitted(problem, fit, "relative")
 
     def automatic(self) -> Fitted:
@@ -94,10 +103,10 @@ class _Fitter:
             return absolute
         if self.count <= self.groups.whole.count:
             return absolute
-        problem = self.problem()
-        if problem.judged(np.array(absolute.template.values)).cost <= 1e4 * problem.floor:
+        problem, constants = self.problem(), np.array(absolute.template.values)
+        if absolute.misfit == math.inf or problem.is_exact(problem.judged(constants)):
             return absolute
-        relative = self.relative()
+        relative = self.relative(constants)
         return relative if relative.misfit + RELATIVE_MARGIN < absolute.misfit else absolute
 
 

@@ -14,12 +14,13 @@ from gp.fitness.rows import Data, Floats
 from gp.formulas.encoding import Input
 from gp.formulas.forms.curves import Curve
 from gp.formulas.forms.descent import FINE, ROUGH, Fit, Problem
-from gp.formulas.forms.search import SEARCH_ROWS, Work, best_fit
+from gp.formulas.forms.search import Work, best_fit
 from gp.formulas.forms.templates import expanded, indicators, placeholder, placeholders
 from gp.formulas.training import Template
 from sexpr.values.environment import Environment
 
-MOST_SWEEPS = 3  # over all the groups
+MOST_SWEEPS = 5  # over the groups that fit badly
+BAD_FIT = 3.0  # a group's mean squared error, over that of the group at the lower quartile
 SAMPLED_GROUPS = 5  # that are fitted with nothing held, to suggest values for the shared constants
 
 
@@ -50,9 +51,9 @@ class Groups:
         return own @ self._membership(data, column) if column else np.full(len(data.targets), own)
 
     def _swept(
-        self, problem: Problem, constants: Floats, column: str, starts: Floats, work: Work
+        self, problem: Problem, constants: Floats, column: str, work: Work, everyone: bool
     ) -> Floats:
-        """With the constants of each of the column's groups fitted to its own rows."""
+        """With groups' constants fitted to their own rows: all, or those that fit badly."""
         data, groups = problem.data, self.template.groups
         own = [number for number, group in enumerate(groups) if group == column]
         held = [number for number, group in enumerate(groups) if group != column]
@@ -60,51 +61,61 @@ class Groups:
         curve = Curve(self.template.program, [*map(placeholder, own)], variables, self.environment)
         inputs = np.vstack([data.inputs, *[self._in_each_row(data, constants, n) for n in held]])
         places = np.array([np.flatnonzero(self.origins == number) for number in own]).T
-        constants = constants.copy()
-        for member, place in zip(self._membership(data, column), places, strict=True):
-            rows = np.flatnonzero(member)[:SEARCH_ROWS]
-            if len(rows) and not work.hurry():
+        members, constants = self._membership(data, column), constants.copy()
+        squares = np.square((data.targets - problem.values(constants)) * problem.roots)
+        misfits = members @ np.nan_to_num(squares, nan=np.inf).clip(max=1e200) / members.sum(axis=1)
+        usual = np.nanquantile(misfits, 0.25)
+        for member, place, misfit in zip(members, places, misfits, strict=True):
+            rows = np.flatnonzero(member)
+            if len(rows) and (everyone or misfit > BAD_FIT * usual) and not work.hurry():
                 part = Problem(curve, data._replace(inputs=inputs).take(rows), problem.absolute)
-                start = np.where(np.isnan(starts[place]), constants[place], starts[place])
-                fit = best_fit(part, start, work)
+                fit = best_fit(part, constants[place], work, is_brief=everyone)
                 if fit.cost < np.inf:
                     constants[place] = fit.constants
         return constants
 
-    def _first_fits(self, problem: Problem, starts: Floats, work: Work) -> list[Floats]:
-        """Values for the pooled constants: from all the rows, and from a few groups alone."""
+    def _first_values(self, problem: Problem, starts: Floats, work: Work) -> list[Floats]:
+        """For the pooled constants: from all the rows, and from the largest groups one by one."""
         shared = np.array([starts[self.origins == n][0] for n in range(self.pooled.count)])
-        data, parts = problem.data, [np.arange(len(problem.data.targets))]
+        data, parts = problem.data, [problem.data]
         if len(self.whole.nonlinear):
             members = sorted(self._membership(data, self.columns[0]), key=np.sum, reverse=True)
             ample = [rows for rows in members if rows.sum() > self.pooled.count]
-            parts += map(np.flatnonzero, ample[:SAMPLED_GROUPS])
-        samples = [data.take(rows[:SEARCH_ROWS]) for rows in parts]
-        fits = [best_fit(Problem(self.pooled, s, problem.absolute), shared, work) for s in samples]
-        return [fit.constants for fit in fits]
+            parts += [data.take(rows > 0) for rows in ample[:SAMPLED_GROUPS]]
+        problems = [Problem(self.pooled, part, problem.absolute) for part in parts]
+        return [best_fit(part, shared, work).constants for part in problems]
 
-    def best_fit(self, problem: Problem, starts: Floats, work: Work) -> Fit:
-        """`problem` is one of `whole`, and `starts` has a value or NaN for each of its constants."""
-        if not self.columns:
-            sample = Problem(self.whole, problem.data.take(slice(SEARCH_ROWS)), problem.absolute)
-            fit = best_fit(sample, starts, work)
-            return problem.refined(fit.constants, FINE, work.hurry)
-        pooled, *alone = self._first_fits(problem, starts, work)
-        firsts = [pooled, np.median(alone, axis=0), *alone[:1]] if alone else [pooled]
+    def _first_fit(self, problem: Problem, starts: Floats, work: Work) -> Fit:
+        pooled, *alone = self._first_values(problem, starts, work)
+        # The median of each constant resists a group that is odd; one group's own values agree.
+        choices = [np.median(alone, axis=0), alone[0], pooled] if alone else [pooled]
+        firsts = [np.where(np.isnan(starts), values[self.origins], starts) for values in choices]
+        for column in self._curved_columns():
+            firsts[0] = self._swept(problem, firsts[0], column, work, everyone=True)
+        return min(map(problem.solved, firsts), key=lambda fit: fit.cost)
+
+    def _curved_columns(self) -> list[str]:
+        """Those whose groups have constants that can't simply be solved for."""
         curved = {self.template.groups[number] for number in self.origins[self.whole.nonlinear]}
-        fits = []
-        for first in firsts:
-            start = np.where(np.isnan(starts), first[self.origins], starts)
-            fits.append(problem.refined(start, ROUGH, work.hurry))
-        best = min(fits, key=lambda fit: fit.cost)
-        constants = np.where(np.isnan(starts), firsts[len(firsts) // 2][self.origins], starts)
-        for sweep in range(MOST_SWEEPS if curved - {None} else 0):
-            for column in self.columns:
-                constants = self._swept(problem, constants, column, starts, work)
-            fit = problem.refined(constants, ROUGH, work.hurry)
-            if sweep and problem.are_equal(fit, best):
-                best = fit  # its groups have natural values
-                break
-            best = min(best, fit, key=lambda fit: fit.cost)
+        return [column for column in self.columns if column in curved]
+
+    def best_fit(
+        self, problem: Problem, starts: Floats, work: Work, hint: Floats | None = None
+    ) -> Fit:
+        """`problem` is one of `whole`, and `starts` has a value or NaN for each of its constants.
+
+        `hint` is the best fit under other weights, which saves searching every group again.
+        """
+        if not self.columns:
+            return best_fit(problem, starts, work, hint=hint)
+        first = self._first_fit(problem, starts, work).constants if hint is None else hint
+        best = problem.refined(first, ROUGH, work.hurry)
+        for _ in range(MOST_SWEEPS):
             constants = best.constants
+            for column in self._curved_columns():
+                constants = self._swept(problem, constants, column, work, everyone=False)
+            fit = problem.refined(constants, ROUGH, work.hurry)
+            if not problem.is_better(fit, best):
+                break
+            best = fit
         return problem.refined(best.constants, FINE, work.hurry)

@@ -7,6 +7,8 @@ is how a sum of peaks or of waves gets its terms right one at a time.
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +27,7 @@ REPEATS = 4  # fresh starts that must reach the best fit, for the search to end 
 # Rounds with no gain, for each nonlinear constant: before it may end early, and before it must end.
 FEWEST_ROUNDS, MOST_ROUNDS = 6, 40
 LONGEST_WAIT = 300  # rounds with no gain, however many constants there are
-LONGEST_SEARCH = 2000  # rounds
+LONGEST_SEARCH, BRIEF_SEARCH = 2000, 3  # rounds
 SECONDS_TO_FINISH = 0.5  # once time is up, or Ctrl-C has been pressed
 
 
@@ -43,8 +45,15 @@ class Work:
         self.late = self.late or clock() > self.deadline
         return self.late or self.interrupted
 
-    def interrupt(self) -> None:
-        self.interrupted, self.deadline = True, min(self.deadline, clock())
+    @contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """The first Ctrl-C only ends the block, and hurries all that follows."""
+        try:
+            yield
+        except KeyboardInterrupt:
+            if self.interrupted:
+                raise
+            self.interrupted, self.deadline = True, min(self.deadline, clock())
 
     def is_overdue(self) -> bool:
         """Whether even the time for finishing has gone."""
@@ -95,18 +104,20 @@ class _Search:
         unknowns = len(self.problem.curve.nonlinear)
         if self.equals[0].cost == math.inf:
             return self.waited >= LONGEST_WAIT
-        if self.equals[0].cost <= 100 * self.problem.floor:
+        if self.problem.is_exact(self.equals[0]):
             return True
         rounds = FEWEST_ROUNDS if self.repeats >= REPEATS else MOST_ROUNDS
         return self.waited >= min(rounds * unknowns, LONGEST_WAIT)
 
-    def run(self, starts: Floats) -> None:
-        curve = self.problem.curve
-        if not np.isnan(starts[curve.nonlinear]).any():
+    def begin(self, starts: Floats) -> None:
+        if not np.isnan(starts[self.problem.curve.nonlinear]).any():
             self.descend(starts[None, :], is_fresh=False)
         else:
             self.draw(starts, is_fresh=False)
-        for number in range(LONGEST_SEARCH if len(curve.nonlinear) else 0):
+
+    def run(self, rounds: int) -> None:
+        curve = self.problem.curve
+        for number in range(rounds if len(curve.nonlinear) else 0):
             best = self.equals[0]
             if self.is_over() or (self.work.hurry() and best.cost < math.inf):
                 break
@@ -116,17 +127,33 @@ class _Search:
                 self.draw(np.full(curve.count, np.nan), is_fresh=True)
 
 
-def best_fit(problem: Problem, starts: Floats, work: Work) -> Fit:
-    """It begins at `starts`, where they aren't NaN. The cost is infinite if nothing has a value."""
-    search = _Search(problem, work)
-    try:
-        search.run(starts)
-    except KeyboardInterrupt:
-        if work.interrupted or search.equals[0].cost == math.inf:
-            raise
-        work.interrupt()
+def _sample(problem: Problem) -> Problem:
+    """The first rows, and those at each input's ends, where a form is likeliest to have no value."""
+    data = problem.data
+    if len(data.targets) <= SEARCH_ROWS:
+        return problem
+    rows = [np.arange(SEARCH_ROWS), data.inputs.argmin(axis=1), data.inputs.argmax(axis=1)]
+    return Problem(problem.curve, data.take(np.unique(np.concatenate(rows))), problem.absolute)
+
+
+def best_fit(
+    problem: Problem, starts: Floats, work: Work, hint: Floats | None = None, is_brief: bool = False
+) -> Fit:
+    """It begins at `starts`, where they aren't NaN, and tries `hint` next. Rows must be shuffled.
+
+    The cost is infinite if nothing was found that gives every row a value.
+    """
+    search = _Search(_sample(problem), work)
+    with work.interruptible():
+        search.begin(starts)
+        if hint is not None:
+            search.descend(hint[None, :], is_fresh=False)
+        search.run(BRIEF_SEARCH if is_brief else LONGEST_SEARCH)
+    if search.equals[0].cost == math.inf:  # perhaps it was interrupted before its first fit
+        search.begin(starts)
+    best = problem.judged(search.equals[0].constants)
     if search.equals[0].cost == math.inf:
         return search.equals[0]
-    natural = Symmetries(problem, starts).natural(search.equals, work.is_overdue)
+    natural = Symmetries(search.problem, starts).natural(search.equals, work.is_overdue)
     fit = problem.refined(natural.constants, FINE, work.hurry)
-    return search.equals[0] if problem.is_better(search.equals[0], fit) else fit
+    return best if problem.is_better(best, fit) else fit
