@@ -144,6 +144,8 @@ class _Simplifier:
         name = built_in_name(node.op)
         if node.op.result != NUMBER or set(node.op.operands) != {NUMBER}:
             return self.atom(call(node.op, (*[self.part(arg) for arg in node.args],)))
+        if name in LOGARITHMS and [built_in_name(arg.op) for arg in node.args] == ["exp"]:
+            return self.sum(node.args[0].args[0])  # before the exponential is taken apart
         first, *rest = [self.sum(arg) for arg in node.args]
         if name == "-" and not rest:
             return _scaled(first, -1.0)
@@ -158,9 +160,9 @@ class _Simplifier:
             return first
         operands = [self.tidy(operand) for operand in (first, *rest)]
         if name in ("abs", "cos", "safe-log", "safe-sqrt"):  # which don't see a sign
-            operands = [
-                min(operands[0], self.tidy(_scaled(first, -1.0)), key=lambda option: option.size)
-            ]
+            opposite = _scaled(first, -1.0)
+            if (shorter := self.tidy(opposite)).size < operands[0].size:
+                first, operands = opposite, [shorter]
         if operation := BUILT_INS.get((name, len(operands))):
             if all(is_number(operand.value) for operand in operands):
                 with np.errstate(all="ignore"):

@@ -9,6 +9,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping
+from decimal import Decimal
 from typing import NamedTuple
 
 from gp.evaluation.lowering import Routine
@@ -46,7 +47,10 @@ _PROTECTIONS = {
 def short_number(value: Value, digits: int | None = None) -> str:
     if type(value) is not float or not math.isfinite(value):
         return format_number(value)
-    return format_number(float(f"{value:.{digits}g}") if digits else value).removesuffix(".0")
+    text = format_number(float(f"{value:.{digits}g}") if digits else value).removesuffix(".0")
+    if text.endswith("00000"):  # too many to count, and they would pass for digits that are known
+        return f"{Decimal(text).normalize():e}".replace("+", "")
+    return text
 
 
 def _ratio_text(ratio: Ratio) -> str:

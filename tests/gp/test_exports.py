@@ -456,6 +456,7 @@ def test_a_deep_tree_is_shown_from_python():
         (f"(/ x {2 * math.pi})", "x / (2*π)", r"\frac{x}{2 \pi}"),
         (f"(+ x {-math.pi / 2})", "x - π/2", r"x - \frac{\pi}{2}"),
         (f"(* {1 / (4 * math.pi)} x)", "(1/(4*π)) * x", r"\frac{1}{4 \pi} x"),
+        ("(* -1.9e9 x)", "-1.9e9 * x", r"-1.9 \times 10^{9} x"),
         ("(* 3.14159 x)", "3.14159 * x", "3.14159 x"),
         ("(exp (/ -72.0 x))", "exp(-72 / x)", r"\exp\left(-\frac{72}{x}\right)"),
         ("(* (* 2.0 (square mass)) x)", "2 * mass^2 * x", r"2 \, \text{mass}^{2} \cdot x"),

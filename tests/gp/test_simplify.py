@@ -76,6 +76,8 @@ def test_simplifying_keeps_the_values_within_the_bounds(text):
         ("(% (expt x 0.3) (expt y 0.3))", "(expt (% x y) 0.3)"),
         ("(- (square (safe-sqrt (+ x y))) y)", "x"),
         ("(* 2.0 (exp (+ z 1.0)))", f"(* {2 * math.e} (exp z))"),
+        ("(safe-log (exp (+ z 1.0)))", "(+ z 1.0)"),
+        ("(safe-sqrt (* -1.0 (square y)))", "y"),
         ("(* (exp z) (exp x))", "(exp (+ z x))"),
         ("(% y (exp (* 0.3 t)))", "(* y (exp (* -0.3 t)))"),
     ],
