@@ -15,6 +15,7 @@ from repl.display.samples import Sample, column_title, jittered
 
 STEPS = 500  # along a curve
 MOST_CHARTS = 12
+PROBES = 9  # values of each input, from which its effect is judged
 MOST_UNUSED = 3  # inputs to draw a constant against
 OVERSHOOT = 0.25  # of the points' range, by which an axis grows to hold a curve
 
@@ -23,12 +24,6 @@ class _Panel(NamedTuple):
     x: Axis
     curves: list[Curve]
     points: list[Points]
-
-    @property
-    def effect(self) -> float:
-        """How far the formula moves, but for the few steps next to a pole."""
-        values = axes.drawable(np.concatenate([curve.ys for curve in self.curves]))
-        return float(np.ptp(np.quantile(values, [0.02, 0.98]))) if len(values) else 0.0
 
 
 def numeric_inputs(sample: Sample) -> list[int]:
@@ -139,6 +134,23 @@ class _Partials:
         bars = None if sample.bars is None else sample.bars * np.abs(ratios)
         return sample.points(xs, sample.targets * ratios, bars)
 
+    def effects(self, sources: list[list[int]]) -> list[float]:
+        """How far the formula moves with each set of inputs. One call serves a thousand of them."""
+        columns = np.repeat(self.row[:, None], PROBES * len(sources), axis=1)
+        for number, positions in enumerate(sources):
+            settings = self.sample.columns[positions]
+            settings = settings[:, np.lexsort(settings)]
+            spaced = np.linspace(0, settings.shape[1] - 1, PROBES).astype(int)
+            columns[positions, PROBES * number : PROBES * (number + 1)] = settings[:, spaced]
+        values = self.sample.predict(columns).reshape(-1, PROBES)
+        return [float(np.ptp(row)) if len(row) else 0.0 for row in map(axes.drawable, values)]
+
+    def panel(self, positions: list[int]) -> _Panel:
+        entry = self.sample.inputs[positions[0]]
+        if entry.category is None:
+            return self.of_number(positions[0])
+        return self.of_categories(entry.column, positions)
+
     def of_number(self, position: int) -> _Panel:
         sample = self.sample
         curve = _curve(sample, self.row, position, INK, "formula")
@@ -183,14 +195,14 @@ def curves(summary: Summary, sample: Sample) -> str:
         if len(examples) <= len(PALETTE):
             return _figure(summary, sample, [_by_group(sample, numeric[0], examples, numbers)], "")
     partials = _Partials(sample, summary.is_relative)
-    panels = [partials.of_number(position) for position in numeric]
-    panels += [partials.of_categories(*column) for column in indicators.items()]
-    panels.sort(key=lambda panel: -panel.effect)
+    sources = [*[[position] for position in numeric], *indicators.values()]
+    ranked = np.argsort(-np.array(partials.effects(sources)), kind="stable")
+    panels = [partials.panel(sources[at]) for at in ranked[:MOST_CHARTS]]
     held = "their medians, or their commonest categories" if indicators else "their medians"
     caption = (
         f"Each curve varies one input and holds the others at {held}. "
         f"A point is off the curve by its row's {'relative ' * partials.by_ratio}residual."
     )
-    if len(panels) > MOST_CHARTS:
-        caption += f" These are the {MOST_CHARTS} of its {len(panels)} inputs that move it most."
-    return _figure(summary, sample, panels[:MOST_CHARTS], caption if len(panels) > 1 else "")
+    if len(sources) > MOST_CHARTS:
+        caption += f" These are the {MOST_CHARTS} of its {len(sources)} inputs that move it most."
+    return _figure(summary, sample, panels, caption if len(panels) > 1 else "")

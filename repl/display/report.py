@@ -57,7 +57,7 @@ figure { margin: 1em 0; break-inside: avoid; }
 .scroll { overflow-x: auto; max-width: 100%; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: .25em .7em; text-align: right; vertical-align: top; border-bottom: 1px solid #e2e8f0; }
-td:not(.formula) { white-space: nowrap; } .decisions td:not(.formula) { white-space: normal; }
+th:first-child, td:not(.formula) { white-space: nowrap; } .decisions td:not(.formula) { white-space: normal; }
 .constants td, .constants th, .formula { text-align: left; }
 td.formula { font: 13px/1.7 monospace; overflow-wrap: anywhere; min-width: 22em; }
 .chosen { background: #dcfce7; } .wrong { background: #fee2e2; }
@@ -96,10 +96,8 @@ def _as_text(summary: Summary) -> str:
 
 
 def _constants(summary: Summary) -> str:
-    """A searched formula's have no names in it, so they go by their values there."""
-    atom, is_form = typesetting.atom_text(summary.chosen.model), summary.form is not None
     rows = [
-        f"<tr>{_cells('td', [name if is_form else atom(value), with_error(value, error)])}</tr>"
+        f"<tr>{_cells('td', [name, with_error(value, error)])}</tr>"
         for name, value, error in summary.constants
     ]
     head = f"<tr>{_cells('th', ['constant', 'value ± standard error'])}</tr>"
@@ -112,10 +110,12 @@ def _constants(summary: Summary) -> str:
         remarks.insert(
             0, "The errors are given this form, which was itself chosen to suit the data."
         )
+    if len(rows) > 1 and summary.form is None:
+        remarks.insert(0, "The constants are numbered as they come in the formula.")
     if summary.reduced_chi_square is not None:
         remarks.append(f"Reduced chi-square is {summary.reduced_chi_square:.3g}.")
     columns = f'<div class="tables">{"".join(tables)}</div>' if tables else ""
-    return columns + _cells("p", remarks)
+    return columns + (_cells("p", [" ".join(remarks)]) if remarks else "")
 
 
 def _confusion(title: str, scores: Scores, classes: list[str]) -> str:

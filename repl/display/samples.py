@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ class Sample:
     is_test: Mask
     total: int  # the number of rows that these were drawn from
 
-    @property
+    @cached_property
     def used(self) -> list[int]:
         positions = {entry.variable: at for at, entry in enumerate(self.inputs)}
         return [positions[variable] for variable in self.model.variables]
