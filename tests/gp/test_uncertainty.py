@@ -132,3 +132,10 @@ def test_rows_taken_in_chunks_give_the_same_errors(monkeypatch):
 def test_a_classifier_has_no_constants():
     program = '(if (> (- x 4.5) 0.0) "yes" "no")'
     assert of_formula(program, {"x": X}, (X > 4.5) * 1.0, classes=["no", "yes"]).constants == []
+
+
+def test_a_dose_of_zero_adds_a_row_and_no_slope():
+    x = X - X[0]
+    y = 9 / (1 + (3 / np.maximum(x, 1e-300)) ** 0.8) + noise(0.1)
+    at_zero, near_zero = (estimates("t/(1+(K/x)^n)", {"x": x + d, "y": y}) for d in (0, 1e-30))
+    assert errors(at_zero) == pytest.approx(errors(near_zero), rel=1e-5)

@@ -112,7 +112,7 @@ class Curve:
         pool = np.concatenate([constants, self._literals])
         differentiate(self._code, self._slots, pool, rows.inputs, values, derivatives)
         derivatives = derivatives[:, : rows.count]
-        # At x = 0, (x/K)^n has a value that K doesn't change, but the chain rule gives 0 times ∞.
+        # At x = 0, 1/(1 + (K/x)^n) is 0 whatever K is, but the chain rule gives 0 times ∞.
         derivatives[~np.isfinite(derivatives)] = 0.0
         return values[0, : rows.count], derivatives
 
