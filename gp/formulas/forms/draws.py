@@ -21,6 +21,10 @@ SAMPLE = 48  # rows on which sizes are measured
 SCATTERS = (0.3, 0.6, 1.2)  # in decades; each draw takes one, so that some are tame and some wild
 POSITIVE = 0.75  # the chance of a plus sign, since people write forms so that constants have one
 WITHIN = 0.6  # the chance that an offset is a value that the other term takes
+NUDGE = 0.1  # of an offset from that value, in standard deviations of the term
+ONE_ROW = 0.5  # the chance that a size is that in one row, and not the mean
+LEVEL = 1e-12  # values that vary by less than this share don't vary
+POWER = 1.5  # the typical exponent
 FEWEST_CYCLES = 0.2  # of a wave, over the range of the data
 _RADIANS_PER_CYCLE = 2 * math.pi / math.sqrt(12)  # the standard deviation of an even angle
 _POWERS = {"square": 2.0, "sqrt": 0.5, "safe-sqrt": 0.5, "negate": 1.0, "abs": 1.0}
@@ -79,9 +83,17 @@ class _Walk:
     def jitter(self) -> Any:
         return 10 ** (self.scatter * self.random.standard_normal(self.shape))
 
+    def in_any_row(self, values: Any) -> Any:
+        """For each draw, the value in a row of its own choosing."""
+        width = values.shape[1]
+        rows = self.random.integers(0, width, self.shape)
+        return np.take_along_axis(np.broadcast_to(values, (self.shape[0], width)), rows, axis=1)
+
     def size(self, values: Any, varying: Any) -> Any:
-        level, spread = (f(values, axis=1, keepdims=True) for f in (_mean_size, np.std))
-        size = np.where(varying & (spread > 1e-12 * level), spread, level)
+        level, spread = np.abs(values).mean(axis=1)[:, None], values.std(axis=1)[:, None]
+        # Where values span decades, a mean tells only of the largest.
+        typical = np.where(self.chance(ONE_ROW), np.abs(self.in_any_row(values)), level)
+        size = np.where(varying & (spread > LEVEL * level), spread, typical)
         return np.where(np.isfinite(size) & (size > 0), size, 1.0)
 
     def settle(self, position: int, want: _Want | None) -> Any:
@@ -120,7 +132,7 @@ class _Walk:
             case "*" | "/" | "%":
                 self.draw_factors(operation, operands, want)
             case "expt":
-                moderate = _Want(np.sqrt(self.jitter()) * 1.5, False)
+                moderate = _Want(np.sqrt(self.jitter()) * POWER, False)
                 power = self.settle(operands[1], moderate).mean(axis=1, keepdims=True)
                 self.settle(operands[0], _root(want, power) or _Want(self.jitter(), False))
             case _ if operation in _POWERS:
@@ -148,10 +160,9 @@ class _Walk:
         if second not in self.open:
             self.settle(second, _Want(size, False if want is None else want.varying))
             return
-        spread = np.broadcast_to(values, (self.shape[0], values.shape[1]))
-        taken = np.take_along_axis(spread, self.random.integers(0, values.shape[1], self.shape), 1)
         # A little to one side, since the very value would make a pole of 1/(x - c).
-        taken = taken + 0.1 * self.size(values, True) * self.random.standard_normal(self.shape)
+        nudge = NUDGE * self.size(values, True) * self.random.standard_normal(self.shape)
+        taken = self.in_any_row(values) + nudge
         apart = np.where(self.chance(POSITIVE), size, -size)
         self.assign(second, np.where(self.chance(WITHIN), cancelling * taken, apart))
 
@@ -168,10 +179,6 @@ class _Walk:
         else:
             needed = want.size / self.size(1 / values, want.varying)
         self.settle(second, _Want(needed, want.varying))
-
-
-def _mean_size(values: Any, axis: int, keepdims: bool) -> Any:
-    return np.abs(values).mean(axis=axis, keepdims=keepdims)
 
 
 def _root(want: _Want | None, power: Any) -> _Want | None:
