@@ -39,6 +39,8 @@ def spans_decades(targets: Floats) -> bool:
 
 def _median(values: Floats, weights: Floats) -> float:
     """As if each value were repeated as often as its weight says."""
+    if weights.min() == weights.max():  # which needs no sorting
+        return float(np.median(values))
     order = np.argsort(values)
     totals = np.cumsum(weights[order])
     below = np.searchsorted(totals, totals[-1] / 2, "left")

@@ -196,6 +196,8 @@ class Splitter:
         if distinct < FEWEST_TO_TEST:
             needs += [self.settings == setting for setting in range(distinct)]
         held = holding.at_random(np.arange(self.count), strata, needs, self.share, self.seed)
+        if not held.any():
+            return Division(_NONE, held)
         self.notice(
             f"the inputs have only {counted(distinct, 'different setting')}, and training needs "
             "them all, so the test score says nothing about other settings"

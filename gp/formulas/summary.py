@@ -168,6 +168,8 @@ class Summary:
     def findings(self) -> list[str]:
         """The verdict, and the sentences that go with it."""
         split = self.study.split.description
+        if len(self.study.test.targets) and not self.chosen.test_scores.rows:
+            split += " None of them has all the formula's columns, so it is untested."
         return list(
             filter(None, [self.no_relation(), self.verdict(), self.errors(), split, self.noise()])
         )

@@ -138,6 +138,8 @@ def test_a_new_category_in_a_test_table_costs_only_the_formulas_that_use_it(find
     write("new.csv", x=[1, 2, 3], k=["a", "B", "c"], y=[1, 3, 9])
     found = report("--test", "new.csv")
     assert (found["test_rows"], found["test_r2"], found["line"]["rows"]["test"]) == ([0, 1], 1, 3)
+    write("new.csv", x=[1, 2], k=["c", "c"], y=[1, 3])
+    assert "so it is untested" in fit("--test", "new.csv").out
 
 
 def test_a_formula_with_no_value_on_a_test_row_gets_no_score(finds):
