@@ -97,6 +97,10 @@ class Fitness:
     def scorer(self, experiment: Problem) -> Scorer:
         raise NotImplementedError
 
+    def released_identity(self) -> list[Any]:
+        """`identity`, as a checkpoint of format 1 has it."""
+        return self.identity()
+
     def identity(self) -> list[Any]:
         """What a checkpoint must agree on: words, and the table's arrays. Code is not part of it."""
         raise NotImplementedError

@@ -14,14 +14,17 @@ from gp.fitness.constants import is_adjustable, spread, with_constants
 from gp.fitness.linear import solve
 from gp.fitness.rows import Data, Floats
 from gp.formulas.dataset import Dataset
-from gp.formulas.fitting import Found, distinct_rows, fit_formula
+from gp.formulas.fitting import Found, fit_formula
 from gp.formulas.front import Candidate, Finisher
-from gp.formulas.gaps import Columns, Gaps
+from gp.formulas.gaps import Columns, Gaps, Mask
+from gp.formulas.length import digits
 from gp.formulas.projection import Projection
-from gp.formulas.training import Effort
+from gp.formulas.training import Effort, Training
+from gp.formulas.validation import prepared
 from gp.programs.program import Primitive, Program, nodes
 from gp.runs.host import Host
 from sexpr.values.data import Symbol
+from sexpr.values.errors import SchemeError
 
 MOST_CLASSES = 50
 RIDGE = 0.05  # rows' worth of pull toward zero, so that separable classes get finite coefficients
@@ -63,8 +66,8 @@ def _logistic(
         dataset.tuner.values([program]),
         [n.value for n in nodes(program) if is_adjustable(n)],
     )
-    for digits in (4, 6, 9):
-        short = np.array([float(f"{value:.{digits}g}") for value in constants])
+    for count in (4, 6, 9):
+        short = np.array([float(f"{value:.{count}g}") for value in constants])
         [rounded] = with_constants([program], short, dataset.primitives)
         if np.abs(dataset.tuner.values([rounded]) - exact).max() < 0.02:
             return rounded
@@ -72,16 +75,32 @@ def _logistic(
 
 
 class _ClassFinisher(Finisher):
-    """Formulas give log-odds, and are judged by the squared error of their probabilities."""
-
-    def response(self, values: Floats) -> Floats:
-        return np.tanh(values / 2)
+    """Formulas give log-odds, and a row's error is its surprise at its class."""
 
     def fitted(self, program: Program, terms: list[Program], dataset: Dataset) -> Program:
         return _logistic(program, terms, dataset, self.hurry)
 
-    def polished(self, candidate: Candidate, dataset: Dataset, urgent: bool) -> Program:
-        return _logistic(candidate.program, candidate.terms, dataset, self.hurry)
+    def straight(self, variables: list[Program], dataset: Dataset) -> Program:
+        return self.fitted(super().straight(variables, dataset), variables, dataset)
+
+    def error(self, rows: Dataset, values: Floats, loss: str) -> float:
+        error = float(np.logaddexp(0, -values * rows.data.targets) @ rows.shares)
+        return error if error < math.inf else math.inf
+
+    def surprise(self, error: float) -> float:
+        return error
+
+    def fit_length(self, program: Program, loss: str) -> tuple[float, float]:
+        rows = self.search
+        tape = rows.tuner.tape([program])
+        values, slopes = rows.tuner.evaluate(tape, tape.start)
+        curvature = rows.shares * (1 - np.tanh(values[0] / 2) ** 2) / 4
+        influences = np.sqrt((slopes * tape.start[:, None]) ** 2 @ curvature)
+        error = self.error(rows, values[0], loss)
+        return error, rows.evidence * error + digits(influences.tolist(), rows.evidence**-0.5)
+
+    def polished(self, candidate: Candidate, rows: Dataset, urgent: bool) -> Program:
+        return _logistic(candidate.program, candidate.terms, rows, self.hurry)
 
 
 def _easiest(data: Data, remaining: list[int]) -> int:
@@ -100,41 +119,62 @@ def _easiest(data: Data, remaining: list[int]) -> int:
 
 
 def _stage(
-    data: Data,
+    training: Training,
     remaining: list[int],
     names: Sequence[Symbol],
     functions: Sequence[Primitive],
     effort: Effort,
     host: Host,
-    gappy: Columns,
 ) -> tuple[int, Found]:
     """The next class in the list, and the formulas that tell it from the others remaining."""
     began, number = time.perf_counter(), remaining[1]
     if len(remaining) > 2:
-        number = _easiest(Gaps(data, names, gappy).rows(Columns()), remaining)
+        gaps = Gaps(prepared(training, 0).data, names, training.gappy)
+        number = _easiest(gaps.rows(Columns()), remaining)
     choosing = time.perf_counter() - began
     if effort.seconds is not None:
         effort = dataclasses.replace(effort, seconds=max(effort.seconds - choosing, 1e-3))
-    signs: Floats = np.where(data.targets == number, 1.0, -1.0)
-    found = fit_formula(
-        data._replace(targets=signs), names, functions, effort, host, gappy, _ClassFinisher
-    )
+    assert host.seed is not None
+    signs: Floats = np.where(training.data.targets == number, 1.0, -1.0)
+    against = dataclasses.replace(training, data=training.data._replace(targets=signs))
+    rows = prepared(against, host.seed)
+    found = fit_formula(rows, names, functions, effort, host, training.gappy, _ClassFinisher)
     return number, found._replace(
         seconds=found.seconds + choosing, overhead=found.overhead + choosing
     )
 
 
+def _weighted(training: Training) -> Training:
+    """Only rows that count, each with its class's weight."""
+    data = training.data
+    if training.class_weights:
+        factors = np.array(training.class_weights)[data.targets.astype(int)]
+        data = data._replace(weights=data.weights * factors)
+    return _among(dataclasses.replace(training, data=data), data.weights > 0)
+
+
+def _among(training: Training, rows: Mask) -> Training:
+    groups = None if training.groups is None else training.groups[rows]
+    return dataclasses.replace(training, data=training.data.take(rows), groups=groups)
+
+
+def _largest_test(largest: int, tests: int) -> int:
+    """Each test has four nodes around its formula, and the last class is one more."""
+    if largest < 5 * tests + 1:
+        message = f"a classifier of {tests + 1} classes has at least {5 * tests + 1} nodes, not"
+        raise SchemeError("fit", message, largest)
+    return (largest - 1) // tests - 4
+
+
 def fit_classes(
-    data: Data,
-    names: Sequence[Symbol],
-    functions: Sequence[Primitive],
-    effort: Effort,
-    host: Host,
-    gappy: Columns,
+    training: Training, functions: Sequence[Primitive], effort: Effort, host: Host
 ) -> tuple[list[int], list[Found]]:
-    """`data.targets` number the classes. Gives their order in the list, and each one's search."""
-    data, effort = distinct_rows(data, 0), dataclasses.replace(effort, loss="classes")
-    remaining, order, stages = np.unique(data.targets).astype(int).tolist(), [], list[Found]()
+    """Gives the classes' order in the list, and each one's search."""
+    training, names = _weighted(training), [entry.variable for entry in training.inputs]
+    remaining = np.unique(training.data.targets).astype(int).tolist()
+    order, stages = list[int](), list[Found]()
+    largest = effort.max_size and _largest_test(effort.max_size, max(len(remaining) - 1, 1))
+    effort = dataclasses.replace(effort, loss="classes", max_size=largest)
     seconds = effort.seconds  # to share out; a resumed search has used some of its share before
     spare = math.inf if seconds is None else seconds  # on the clock now
     while (left := len(remaining) - 1) > 0:
@@ -145,7 +185,7 @@ def fit_classes(
         )
         began, was_interrupted = time.perf_counter(), host.interrupted
         try:
-            number, stage = _stage(data, remaining, names, functions, share, host, gappy)
+            number, stage = _stage(training, remaining, names, functions, share, host)
         except KeyboardInterrupt:  # before this class had a formula; those before it are kept
             if was_interrupted or not stages:
                 raise
@@ -154,7 +194,7 @@ def fit_classes(
         order.append(number)
         stages.append(stage)
         remaining.remove(number)
-        data = data.take(data.targets != number)
+        training = _among(training, training.data.targets != number)
         seconds = None if seconds is None else seconds - stage.seconds
         spare -= min(stage.seconds, time.perf_counter() - began)  # less any compiling
     return order + remaining, stages

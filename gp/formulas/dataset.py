@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from gp.evaluation.algebras import INTERVALS, Calculator
-from gp.evaluation.intervals import Interval
+from gp.evaluation.arrays import ARRAYS
+from gp.evaluation.intervals import POLE, Interval
 from gp.evaluation.lowering import Routines
 from gp.fitness.constants import Tuner
 from gp.fitness.rows import Data, Floats
+from gp.formulas.noise import evidence, relative_factors
 from gp.formulas.simplify import Builder, simplify
 from gp.programs.declarations import built_in_name
 from gp.programs.program import Primitive, Program, call, leaf
@@ -37,21 +40,28 @@ def input_box(inputs: Floats, margin: float = MARGIN) -> list[Interval]:
     return box
 
 
+def _smooth_root(operand: Interval) -> Interval:
+    root: Interval = INTERVALS["safe-sqrt"](operand)
+    return POLE if operand[0] < 0 < operand[1] else root
+
+
 class Dataset:
     """The tools for building and judging formulas on one set of rows.
 
-    `loss` is "mse", "mae", or "classes" for targets of ±1, where only the sign matters.
+    Errors are squared, unless `loss` is "mae". With "classes" the targets are ±1, and only the
+    sign of a formula matters.
     """
 
     def __init__(self, routines: Routines, data: Data, box: Sequence[Interval], loss: str) -> None:
         self.primitives = primitives = routines.primitives
         self.data = data
-        self.loss = loss
+        self.box = box
+        self.loss = loss if loss in ("mae", "classes") else "mse"
         self.absolute = loss == "mae"
         self.tuner = Tuner(routines, data, self.absolute)
         hidden: list[Primitive] = primitives.all[primitives.offered :]
         self.builder = Builder(
-            primitives, tuple(p for p in hidden if built_in_name(p) in ("+", "*"))
+            primitives, tuple(p for p in hidden if built_in_name(p) in ("+", "*", "expt"))
         )
         self.logarithm = primitives.named[LOGARITHM, NUMBER][0]
         self.ranges = Calculator(
@@ -67,6 +77,31 @@ class Dataset:
         self.slack = (
             2 / (len(data.targets) * self.spread**2 + 1e-100) if loss == "classes" else self.floor
         )
+
+    @cached_property
+    def evidence(self) -> float:
+        return evidence(self.data, self.loss == "classes")
+
+    def under(self, loss: str, sizes: Floats | None = None) -> Dataset:
+        """The same rows, weighted if the loss is relative: to `sizes`, or else to the targets."""
+        if loss != "relative":
+            return self
+        factors = relative_factors(self.data.targets if sizes is None else sizes, self.shares)
+        weights = self.shares * (factors / factors.max()) ** 2
+        return Dataset(self.tuner.routines, self.data._replace(weights=weights), self.box, "mse")
+
+    @cached_property
+    def samples(self) -> Calculator:
+        """Values on a few rows, which is enough to tell their scale."""
+        columns = self.data.inputs[:, :: self.tuner.rows // 40 + 1]
+        inputs = dict(zip(self.primitives.variables, columns, strict=True))
+        return Calculator(self.tuner.routines, ARRAYS, inputs)
+
+    @cached_property
+    def smooth_ranges(self) -> Calculator:
+        """Like `ranges`, but a protected root whose operand changes sign counts as a pole."""
+        algebra = {**INTERVALS, "safe-sqrt": _smooth_root}
+        return Calculator(self.tuner.routines, algebra, self.ranges.inputs)
 
     def error(self, values: Floats) -> float:
         """The mean loss in units of the target's spread; for absolute errors, squared after."""

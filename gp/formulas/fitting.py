@@ -8,22 +8,23 @@ import threading
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from gp.breeding.settings import Termination
 from gp.engine.experiments import Experiment, make_experiment
 from gp.engine.strategy import Row
 from gp.evaluation.lowering import Routines
-from gp.fitness.constants import exponent_of
 from gp.fitness.rows import Data
+from gp.formulas import format1, tuning
 from gp.formulas.dataset import Dataset, input_box
-from gp.formulas.finishing import POLISH_ROWS, Finishing, Formula, divided
-from gp.formulas.front import Finisher
+from gp.formulas.finishing import Finishing, Formula
+from gp.formulas.front import Finds, Finisher
 from gp.formulas.gaps import Columns, Gaps
+from gp.formulas.noise import losses_for
 from gp.formulas.screening import needed_columns
-from gp.formulas.sums.search import SearchData, SumSearch
+from gp.formulas.search import FormulaSearch, SearchData
 from gp.formulas.training import Effort
+from gp.formulas.validation import Rows
 from gp.native.ledger import clock
 from gp.programs import declarations
 from gp.programs.program import Primitive
@@ -46,25 +47,7 @@ class Found(NamedTuple):
     seconds: float
     overhead: float  # the part of them that was not spent searching
     stop_reason: str
-
-
-def distinct_rows(data: Data, seed: int) -> Data:
-    """Equal rows merged, their weights added, and all shuffled by their contents and the seed.
-
-    So a weight of 2 is the same as a repeated row, and the order of the rows doesn't matter.
-    """
-    keys = np.full(len(data.targets), seed % (1 << 64), np.uint64)
-    for column in (*data.inputs, data.targets):
-        keys ^= (column + 0.0).view(np.uint64)
-        for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-            keys ^= keys >> np.uint64(31)
-            keys *= np.uint64(factor)
-    if abs(exponent := exponent_of(data.weights)) > 300:  # their sum would overflow, or lack digits
-        data = data._replace(weights=np.ldexp(data.weights, -exponent))
-    kept = np.flatnonzero(data.weights > 0)
-    _, first, group = np.unique(keys[kept], return_index=True, return_inverse=True)
-    weights = np.bincount(group, data.weights[kept]).astype(float)
-    return data.take(kept[first])._replace(weights=weights)
+    loss: str
 
 
 def _experiment(
@@ -92,12 +75,12 @@ def _experiment(
     experiment = make_experiment(
         [*terminals, *functions], search, parameters, {}, current(), NUMBER
     )
-    experiment.strategy = SumSearch
+    experiment.strategy = FormulaSearch
     return experiment
 
 
 def _time_to_finish(seconds: float, rows: int, columns: int) -> float:
-    rows = min(rows, POLISH_ROWS)
+    rows = min(rows, tuning.POLISH_ROWS)
     line = 4e-4 * columns + 1e-7 * columns * rows  # it is fitted however short time is
     return min(0.3 * seconds, 0.3 + 0.01 * seconds + 4e-5 * rows) + min(0.5 * seconds, line)
 
@@ -140,15 +123,15 @@ class _Deadline:
 def _undominated(front: list[Formula]) -> list[Formula]:
     """Smallest first. Snapping may have made one formula smaller than a worse one."""
     kept: list[Formula] = []
-    for formula in sorted(front, key=lambda formula: (formula.program.size, formula.validation)):
-        dominated = any(other.validation <= formula.validation for other in kept)
+    for formula in sorted(front, key=lambda formula: (formula.program.size, formula.error)):
+        dominated = any(other.error <= formula.error for other in kept)
         if formula is front[0] or formula.is_line or not dominated:
             kept.append(formula)
     return kept
 
 
 def fit_formula(
-    data: Data,
+    rows: Rows,
     names: Sequence[Symbol],
     functions: Sequence[Primitive],
     effort: Effort,
@@ -159,16 +142,27 @@ def fit_formula(
     """`host.seed` must be set. Inputs are NaN at gaps; `gappy` columns have some in other rows."""
     assert host.seed is not None
     began, seconds = clock(), effort.seconds
-    data = distinct_rows(data, host.seed)
+    data, held = rows
     gaps = Gaps(data, names, gappy)
     needed = needed_columns(gaps)
-    sample, _ = divided(gaps.for_search(needed))
     box = input_box(gaps.rows(Columns()).inputs)
     whole = hashlib.sha256()
     for part in data:
         whole.update(part.data)
-    search = SearchData(sample, box, effort.loss, whole.hexdigest())
-    experiment = _experiment(names, functions, search, effort)
+    # As a function to breed with, a power is slow and seldom sound.
+    bred = [f for f in functions if declarations.built_in_name(f) != "expt"] or functions
+    largest = effort.max_size or tuning.LARGEST_FORMULA
+    search = SearchData(
+        gaps.for_search(needed, held),
+        box,
+        effort.loss,
+        largest,
+        [function for function in functions if function not in bred],
+        whole.hexdigest(),
+    )
+    if host.checkpoint and host.checkpoint.first_format == 1:
+        search.released = format1.identity(data, effort.loss, search.whole)
+    experiment = _experiment(names, bred, search, effort)
     try:
         routines = Routines(experiment.primitives, experiment.callables, NUMBER)
     except Unsupported as refusal:
@@ -189,15 +183,24 @@ def fit_formula(
     ended = clock()
     if host.interrupted:
         deadline.moment = min(deadline.moment, ended + SECONDS_AFTER_INTERRUPT)
-    records = [r for state in result.states for r in state.memory.records] if result else []
-    finishing = Finishing(gaps, dataset_of, finisher, deadline)
+    islands = result.states if result else []
+    finds = Finds(
+        [record for island in islands for record in island.terms.memory.records],
+        [law for island in islands for law in island.laws.found],
+    )
+
+    def finisher_of(sample: Dataset, checking: Dataset | None) -> Finisher:
+        losses = losses_for(effort.loss, data.targets)
+        return finisher(sample, checking, losses, largest, deadline)
+
+    finishing = Finishing(gaps, held, dataset_of, finisher_of)
     try:
-        front = finishing.front(records, needed)
+        front, loss = finishing.front(finds, needed)
     except KeyboardInterrupt:
         if host.interrupted:  # for the second time
             raise
         host.interrupted, deadline.moment = True, -math.inf
-        front = finishing.front(records, needed)
+        front, loss = finishing.front(finds, needed)
     overhead = clock() - began - (ended - started)
     reason = result.stop_reason if result and not deadline.missed else "seconds"
     return Found(
@@ -208,4 +211,5 @@ def fit_formula(
         overhead + max(ended - started, result.seconds if result else 0),  # a resumed run's too
         overhead,
         "interrupted" if host.interrupted else reason,
+        loss,
     )

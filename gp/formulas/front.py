@@ -1,132 +1,82 @@
-"""From the search's records to a front of finished formulas, and the choice among them."""
+"""From what the searches found to a front of finished formulas, and the choice among them."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from gp.evaluation.intervals import POLE
-from gp.fitness.constants import exponent_of, is_finite
-from gp.fitness.linear import least_squares, pseudo_inverse
+from gp.fitness.constants import is_finite
 from gp.fitness.rows import Floats
+from gp.formulas import tuning
 from gp.formulas.dataset import Dataset
-from gp.formulas.projection import Projection
-from gp.formulas.simplify import Inexpressible
+from gp.formulas.laws.archive import Law, by_length
+from gp.formulas.length import Symbols, fit_length
+from gp.formulas.line import straight_line
+from gp.formulas.noise import relative_factors
 from gp.formulas.snapping import snapped
-from gp.formulas.sums.records import Record, pareto
-from gp.formulas.sums.sum import LARGEST_FORMULA
-from gp.formulas.sums.views import PRODUCT, SUM, View, views_of
+from gp.formulas.sums.records import Record, formulas_of, pareto
+from gp.formulas.sums.views import views_of
 from gp.programs.program import Program
-from sexpr.syntax.reader import read
 
-LONGEST_FRONT = 14
-SIMPLICITY = 0.0004  # a node must cut the expected error by this share
-CHARGE = 2.0  # for each node, against rows times the log of the error on the rows fitted
-UNCHECKED_CHARGE = 7.0  # the same, where there are no validation rows to expose a lucky fit
-SLIGHT = 5  # so few freely chosen nodes leave little room for a lucky fit
-LUCK = 12.0  # rows times the log of a ratio of errors that searching alone can produce
+
+class Finds(NamedTuple):
+    """All that the islands have found."""
+
+    records: Sequence[Record] = ()
+    laws: Sequence[Law] = ()
 
 
 @dataclass(eq=False)
 class Candidate:
     program: Program
-    terms: list[Program]
-    fitted: float  # its relative error on the rows that it was fitted to
-    losses: Floats  # on each validation row; with none, each row's when it is left out of the fit
-    error: float  # their weighted mean
+    terms: list[Program]  # if it is a plain sum of them
+    loss: str  # under which it was fitted
+    length: float  # its description length, with that of the validation rows
+    fitted: float  # its error on the search's rows, relative to the target's variance
+    checked: float  # and on the validation rows, or if there are none the same again
     is_line: bool = False
 
-    @property
-    def curved(self) -> int:
-        """Nodes that a straight line has no counterpart of: those that the search chose freely."""
-        if not self.terms:
-            return self.program.size
-        return sum(term.size for term in self.terms if term.args)
+
+def _length(candidate: Candidate) -> tuple[float, int]:
+    return candidate.length, candidate.program.size
 
 
-def _significant(view: View, terms: list[Program]) -> tuple[list[Program], Projection]:
-    """Without the standing terms that add nothing."""
-    columns = view.dataset.tuner.values(terms)
-    while True:
-        fit = Projection(columns, view.targets, view.roots)
-        at = int(fit.worth.argmin()) if terms else 0
-        if not terms or fit.worth[at] > (fit.error + view.dataset.floor) * 6 / len(view.targets):
-            return terms, fit
-        terms, columns = terms[:at] + terms[at + 1 :], np.delete(columns, at, axis=0)
-
-
-def straight_line(dataset: Dataset, variables: list[Program], hurry: Callable[[], bool]) -> Program:
-    targets = dataset.data.targets
-    inputs = dataset.data.inputs[[dataset.tuner.columns[variable.value] for variable in variables]]
-    # In units that bring each column near 1, where nothing overflows.
-    exponents, unit = (
-        np.array([exponent_of(column) for column in inputs], int),
-        exponent_of(targets),
-    )
-    inputs, targets = np.ldexp(inputs, -exponents[:, None], out=inputs), np.ldexp(targets, -unit)
-    means, level = inputs @ dataset.shares, targets @ dataset.shares
-    inputs -= means[:, None]
-    scales = np.abs(inputs).max(axis=1, initial=0)
-    scales[np.ptp(inputs, axis=1) == 0] = np.inf
-    roots = np.sqrt(dataset.shares)
-    inputs /= scales[:, None]
-    inputs *= roots
-    scaled = least_squares(inputs.T, (targets - level) * roots, 1e-10) / scales
-    slopes = np.ldexp(scaled, unit - exponents)
-    lost = ~np.isfinite(slopes) | (slopes == 0)  # no float is so large, or so small
-    scaled[lost] = slopes[lost] = 0.0
-    intercept = float(np.ldexp(level - scaled @ means, unit))
-    if not math.isfinite(intercept):
-        return dataset.builder.program(float(np.ldexp(level, unit)))
-    line = dataset.total(variables, slopes.tolist(), intercept)
-    if dataset.absolute:
-        return dataset.tuner.tune(line, iterations=30, hurry=dataset.if_slow(line, hurry))
-    return line
+def _shortening(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Smallest first, those with a shorter description than any smaller one's."""
+    kept: list[Candidate] = []
+    for candidate in sorted(candidates, key=lambda c: (c.program.size, c.length)):
+        if not kept or candidate.length < kept[-1].length:
+            kept.append(candidate)
+    return kept
 
 
 class Finisher:
     """`search` has the rows that the search saw, and `checking` the validation rows."""
 
     def __init__(
-        self, search: Dataset, checking: Dataset | None, hurry: Callable[[], bool]
+        self,
+        search: Dataset,
+        checking: Dataset | None,
+        losses: Sequence[str],
+        largest: int,
+        hurry: Callable[[], bool],
     ) -> None:
         self.search = search
-        self.views = views_of(search)
         self.checking = checking
+        self.losses = losses
+        self.largest = largest
         self.hurry = hurry
-        self.shares = (checking or search).shares
-        self.floor = max(1e4 * search.floor, search.slack)
-
-    def response(self, values: Floats) -> Floats:
-        """A formula's values, as predictions of the target."""
-        return values
+        self.weighted = {loss: search.under(loss) for loss in losses}
+        self.symbols = Symbols(search.primitives)
+        self.floor = 1e4 * search.floor
 
     def fitted(self, program: Program, terms: list[Program], dataset: Dataset) -> Program:
-        """A sum of `terms`, fitted by least squares, as it should be under the loss."""
-        return program
-
-    def _formulas(self, record: Record) -> Iterator[tuple[Program, list[Program]]]:
-        dataset, view = self.search, self.views[record.view]
-        own = [dataset.primitives.parse(read(text)) for text in record.terms]
-        terms, fit = _significant(view, [*view.standing, *own])
-        if not fit.sound:
-            return
-        sizes = set()
-        for tolerance in (0.13, 0.01, 1e-6) if view.name == PRODUCT else (0.0,):
-            try:
-                program = dataset.simplified(view.formula(terms, fit, tolerance))
-            except Inexpressible:
-                continue
-            if program.size not in sizes and program.size <= LARGEST_FORMULA and is_finite(program):
-                sizes.add(program.size)
-                raw = view.name == SUM and not dataset.absolute
-                yield (
-                    program if raw else self._refitted(program, dataset, 6),
-                    terms if view.name == SUM else [],
-                )
+        return self._refitted(program, dataset, 6)
 
     def _refitted(self, program: Program, dataset: Dataset, iterations: int) -> Program:
         tuned = dataset.tuner.tune(program, iterations=iterations)
@@ -139,42 +89,65 @@ class Finisher:
     def _has_pole(self, program: Program) -> bool:
         return self.search.ranges.value(program) is POLE
 
-    def _candidate(
-        self, program: Program, terms: list[Program], is_line: bool = False
+    def _factors(self, rows: Dataset, loss: str) -> Floats | float:
+        """What turns a row's error into units of the search's spread, under that loss."""
+        factors = relative_factors(rows.data.targets, rows.shares) if loss == "relative" else 1.0
+        return factors / self.search.spread
+
+    def error(self, rows: Dataset, values: Floats, loss: str) -> float:
+        gaps = np.abs(values - rows.data.targets) * self._factors(rows, loss)
+        error = float((gaps @ rows.shares) ** 2 if loss == "mae" else gaps * gaps @ rows.shares)
+        return error if error < math.inf else math.inf
+
+    def surprise(self, error: float) -> float:
+        """The description length of one row, up to a constant."""
+        return math.log(error + self.floor) / 2
+
+    def fit_length(self, program: Program, loss: str) -> tuple[float, float]:
+        """On the search's rows: the error, and the length of that and the constants' digits."""
+        rows = self.search
+        tape = rows.tuner.tape([program])
+        values, slopes = rows.tuner.evaluate(tape, tape.start)
+        slopes *= tape.start[:, None]
+        slopes *= self._factors(rows, loss)
+        influences = np.sqrt((slopes * slopes) @ rows.shares)
+        error = self.error(rows, values[0], loss)
+        return error, fit_length(error + self.floor, rows.evidence, influences.tolist())
+
+    def _judged(
+        self, program: Program, terms: list[Program], loss: str, is_line: bool = False
     ) -> Candidate:
-        dataset, validation_set = self.search, self.checking or self.search
+        fitted, length = self.fit_length(program, loss)
+        length += self.symbols.length(program)
+        checked = fitted
+        if self.checking:
+            checked = self.error(self.checking, self.checking.tuner.values([program])[0], loss)
+            length += tuning.VALIDATION_WEIGHT * self.search.evidence * self.surprise(checked)
+        return Candidate(program, terms, loss, length, fitted, checked, is_line)
+
+    def _candidate(self, program: Program, terms: list[Program], loss: str) -> Candidate | None:
+        dataset = self.weighted[loss]
         program = self.fitted(program, terms, dataset)
-        tape = validation_set.tuner.tape([program])
-        values, slopes = validation_set.tuner.evaluate(
-            tape, tape.start, slopes=self.checking is None
-        )
-        gaps = np.abs(self.response(values[0]) - validation_set.data.targets) / dataset.spread
-        if self.checking is None and np.isfinite(slopes).all():
-            slopes = slopes * np.sqrt(validation_set.shares)
-            slopes /= np.linalg.norm(slopes, axis=1, keepdims=True) + 1e-300
-            leverage = np.einsum("ij,ji->j", slopes, pseudo_inverse(slopes, 1e-10))
-            gaps = (gaps + math.sqrt(dataset.floor)) / np.maximum(1 - leverage, 1e-12)
-        losses = np.fmin(gaps if dataset.absolute else gaps * gaps, 1e100)
-        fitted = dataset.error(self.response(dataset.tuner.values([program])[0]))
-        return Candidate(program, terms, fitted, losses, float(losses @ self.shares), is_line)
+        if self.largest < program.size <= self.largest + 4:  # a coefficient may turn out to be 1
+            program = self._unless_spoilt(snapped(program, dataset, self.hurry), program)
+        if program.size > self.largest:
+            return None
+        candidate = self._judged(program, terms, loss)
+        sound = candidate.fitted < 1e-9 or not self._has_pole(program)
+        return candidate if sound and candidate.fitted < math.inf else None
 
-    def line(self, variables: list[Program]) -> Candidate:
-        program = straight_line(self.search, variables, self.hurry)
-        return self._candidate(program, variables, is_line=True)
+    def line(self, variables: list[Program], loss: str) -> Candidate:
+        program = self.straight(variables, self.weighted[loss])
+        return self._judged(program, variables, loss, is_line=True)
 
-    def candidates(self, records: Sequence[Record], variables: list[Program]) -> list[Candidate]:
-        """First the straight line in `variables`, and then a constant."""
-        dataset = self.search
-        found = [
-            self.line(variables),
-            self._candidate(
-                self._refitted(
-                    dataset.builder.program(dataset.data.targets @ dataset.shares), dataset, 12
-                ),
-                [],
-            ),
-        ]
-        best_first, least = sorted(pareto(records), key=lambda record: record.error), math.inf
+    def straight(self, variables: list[Program], dataset: Dataset) -> Program:
+        return straight_line(dataset, variables, self.hurry)
+
+    def _sums(self, records: Sequence[Record]) -> Iterator[Candidate | None]:
+        """The most accurate first. When time is short, only ones that are much smaller follow."""
+        loss, least = self.losses[0], math.inf
+        views = views_of(self.weighted[loss])
+        best_first = sorted(pareto(records), key=lambda record: record.error)
         for record in best_first:
             outclassed = any(
                 r.size <= record.size and 2 * r.error < record.error for r in best_first
@@ -182,85 +155,83 @@ class Finisher:
             if outclassed or (self.hurry() and record.size > 0.7 * least):
                 continue
             least = min(least, record.size)
-            for program, terms in self._formulas(record):
-                candidate = self._candidate(program, terms)
-                if candidate.fitted < 1e-9 or (
-                    candidate.fitted < math.inf and not self._has_pole(program)
-                ):
-                    found.append(candidate)
-        return found
+            for program, terms in formulas_of(record, views):
+                yield self._candidate(program, terms, loss)
 
-    def _doubt(self, a: Candidate, b: Candidate) -> float:
-        """The standard error of the difference between two candidates' validation errors."""
-        gaps = a.losses - b.losses - (a.error - b.error)
-        return float(np.sqrt((gaps * self.shares) @ (gaps * self.shares)))
+    def _laws(self, laws: Sequence[Law]) -> Iterator[Candidate | None]:
+        """The shortest description first, and none that a smaller law beats by far."""
+        taken: list[Law] = []
+        for law in sorted(laws, key=by_length):
+            if law.loss not in self.losses or (taken and self.hurry()):
+                continue
+            rivals = [t for t in taken if t.program.size <= law.program.size and t.loss == law.loss]
+            if len(rivals) < 3 and not any(math.isclose(t.length, law.length) for t in rivals):
+                taken.append(law)
+                yield self._candidate(law.program, [], law.loss)
 
-    def _checked(self, candidate: Candidate) -> float:
-        """Its validation error, on the squared scale of `fitted`."""
-        return candidate.error ** (2 if self.search.absolute else 1)
+    def candidates(self, finds: Finds, variables: list[Program]) -> list[Candidate]:
+        """All under the loss that gives the shortest description. The straight line is first."""
+        level = self.search.builder.program(self.search.data.targets @ self.search.shares)
+        lines = {loss: self.line(variables, loss) for loss in self.losses}
+        found = [self._judged(self.fitted(level, [], self.weighted[k]), [], k) for k in self.losses]
+        found += filter(None, [*self._laws(finds.laws), *self._sums(finds.records)])
+        if len(self.losses) > 1:
+            found += self._under_other_losses(found)
+        loss = self.choose([*lines.values(), *found]).loss
+        return [lines[loss], *[candidate for candidate in found if candidate.loss == loss]]
 
-    def _outlook(self, candidate: Candidate) -> float:
-        """The log of the error to expect: validation's, steadied by a fit charged for its size."""
-        rows, floor = self.search.tuner.rows, self.floor
-        charge = CHARGE if self.checking else UNCHECKED_CHARGE
-        fitted = math.log(candidate.fitted + floor) + charge * candidate.program.size / rows
-        share = 0.5 if len(self.shares) < 1000 else 0.2
-        simpler = SIMPLICITY * candidate.program.size
-        return share * fitted + (1 - share) * math.log(self._checked(candidate) + floor) + simpler
+    def _under_other_losses(self, candidates: list[Candidate]) -> Iterator[Candidate]:
+        for loss in self.losses:
+            others = _shortening([c for c in candidates if c.loss != loss])
+            for count, other in enumerate(reversed(others)):
+                if count and self.hurry():
+                    break
+                if twin := self._candidate(other.program, other.terms, loss):
+                    yield twin
 
-    def choose(self, candidates: list[Candidate]) -> Candidate:
-        """The best outlook if it beats the straight line clearly; else the line, or one as plain."""
-        line, best = candidates[0], min(candidates, key=self._outlook)
-        plain = [
-            candidate
-            for candidate in candidates
-            if candidate.program.size < line.program.size
-            and candidate.curved <= SLIGHT
-            and self._overall(candidate) <= self._overall(line) + 0.01
-            and candidate.error <= line.error + 0.005
+    def choose(self, candidates: Sequence[Candidate]) -> Candidate:
+        """Absolute noise is the plainer story, and relative noise has to do better."""
+        within = [
+            c
+            for c in candidates
+            if c.program.size <= self.largest
+            or (c.is_line and self.largest >= tuning.LARGEST_FORMULA)
         ]
-        return best if self._beats(best, line) else min([line, *plain], key=self._outlook)
-
-    def _overall(self, candidate: Candidate) -> float:
-        """The error over the search's rows and the validation rows together."""
-        share = len(self.shares) / (len(self.shares) + self.search.tuner.rows)
-        return (1 - share) * candidate.fitted + share * self._checked(candidate)
-
-    def _beats(self, best: Candidate, line: Candidate) -> bool:
-        # Among so many formulas some are lucky, so a close fit alone must be very much closer.
-        floor, rows = self.search.slack, self.search.tuner.rows
-        ours, theirs = (c.fitted if self.checking else c.error for c in (best, line))
-        evidence = rows * (math.log(theirs + floor) - math.log(ours + floor))
-        striking = evidence > LUCK + 3 * max(best.program.size - line.program.size, best.curved)
-        if self.checking is None:
-            return striking
-        # The best of many on validation is lucky there too. The less its fit says, the more
-        # standard errors it must be ahead by.
-        margin = 0 if striking else 1 if evidence > LUCK + best.curved else 3
-        return best.error < line.error - margin * self._doubt(best, line)
+        return min(
+            within,
+            key=lambda c: (
+                c.length + tuning.RELATIVE_COST * (c.loss == "relative"),
+                c.program.size,
+            ),
+        )
 
     def front(self, candidates: list[Candidate], chosen: Candidate) -> list[Candidate]:
-        """Those that beat everything smaller on validation, thinned, with the line and the choice."""
+        """The choice, the line, and those that are more accurate than everything smaller."""
         kept: list[Candidate] = []
-        for candidate in sorted(candidates, key=lambda c: (c.program.size, c.error)):
+        for candidate in sorted(candidates, key=lambda c: (c.program.size, c.length)):
             if not kept or (
-                candidate.error < 0.99 * kept[-1].error and kept[-1].fitted > self.floor
+                candidate.checked < 0.99 * kept[-1].checked and kept[-1].fitted > self.floor
             ):
                 kept.append(candidate)
-        while len(kept) > LONGEST_FRONT:
+        while len(kept) > tuning.LONGEST_FRONT:
             del kept[
-                max(range(1, len(kept) - 1), key=lambda at: kept[at].error / kept[at - 1].error)
+                max(range(1, len(kept) - 1), key=lambda at: kept[at].checked / kept[at - 1].checked)
             ]
         return list(dict.fromkeys([chosen, candidates[0], *kept]))
 
-    def polished(self, candidate: Candidate, dataset: Dataset, urgent: bool) -> Program:
-        """With its constants fitted to the rows of `dataset`, and then made plain."""
-        program = candidate.program
+    def polished(self, candidate: Candidate, rows: Dataset, urgent: bool) -> Program:
+        """With its constants fitted to all the `rows`, and then made plain."""
+        program, dataset = candidate.program, rows
+        if candidate.loss == "relative":
+            # Weights from the targets would favour the rows that noise has made small.
+            values = rows.tuner.values([program])[0]
+            close = (np.abs(np.log(values / rows.data.targets)) < 2).all()
+            dataset = rows.under("relative", values if close else None)
         if candidate.is_line:
-            program = straight_line(dataset, candidate.terms, self.hurry)
+            program = self.straight(candidate.terms, dataset)
         elif urgent or not self.hurry():
-            program = self._refitted(program, dataset, 20 if candidate.fitted < 1e-6 else 4)
-        if (self.hurry() and not urgent) or program.size > 4 * LARGEST_FORMULA:
+            program = self._refitted(program, dataset, 20 if urgent else 4)
+        if (self.hurry() and not urgent) or program.size > 4 * tuning.LARGEST_FORMULA:
             return program
         baseline = (candidate.is_line or program.size == 1) and candidate.fitted > 1e-9
         plain = snapped(program, dataset, (lambda: True) if baseline else self.hurry)

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gp.fitness.rows import Data, Floats
+from gp.formulas import tuning
 from gp.programs.program import Program, nodes
 from sexpr.values.data import Symbol
 
@@ -61,19 +62,30 @@ class Gaps:
         fewest = max(FEWEST_ROWS, min(AMPLE_ROWS, len(self.data.targets) // 4))
         return len(targets) >= fewest and bool(targets.min() < targets.max())
 
-    def rows(self, columns: Columns, most: int | None = None) -> Data:
+    def rows(self, columns: Columns, most: int | None = None, among: Mask | None = None) -> Data:
         """The first rows that have these columns, with the other columns' gaps filled."""
-        if not self.columns:
-            return self.data if most is None else self.data.take(slice(most))
-        part = self.data.take(np.flatnonzero(having(self.data, columns))[:most])
+        present = having(self.data, columns)
+        part = self.data.take(np.flatnonzero(present if among is None else present & among)[:most])
         for column in self.columns - columns:
             values = part.inputs[column]
             values[np.isnan(values)] = self.medians[column]
         return part
 
-    def for_search(self, needed: Columns) -> Data:
-        """`rows`, in which a column is constant if no formula could use it with the `needed`."""
-        part = self.rows(needed)
+    def divided(self, columns: Columns, held: Mask) -> tuple[Data, Data | None]:
+        """Of the rows that have these columns: those for the search, and those for validation."""
+        checking = self.rows(columns, tuning.VALIDATION_ROWS, held)
+        sample = self.rows(columns, tuning.SEARCH_ROWS, ~held)
+        if len(checking.targets) < AMPLE_ROWS or len(sample.targets) < AMPLE_ROWS:
+            sample, checking = self.rows(columns, tuning.SEARCH_ROWS), checking.take(slice(0))
+        if np.ptp(sample.targets) == 0:  # a rare value must not be left out of the search
+            whole = self.rows(columns)
+            rare_first = np.argsort(whole.targets == sample.targets[0], kind="stable")
+            return whole.take(rare_first[: tuning.SEARCH_ROWS]), None
+        return sample, checking if len(checking.targets) else None
+
+    def for_search(self, needed: Columns, held: Mask) -> Data:
+        """A column is constant there if no formula could use it with the `needed`."""
+        part, _ = self.divided(needed, held)
         for column in self.columns - needed:
             if not self.leave_enough(needed | {column}):
                 part.inputs[column] = self.medians[column]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,9 +9,11 @@ import numpy as np
 from gp.fitness.constants import exponent_of, spread
 from gp.fitness.rows import Data
 from gp.formulas.classes import fit_classes
+from gp.formulas.finishing import Formula
 from gp.formulas.fitting import ONE_THREAD, Found, fit_formula
 from gp.formulas.models import Model, decision_list, environment_with
 from gp.formulas.training import Effort, Entry, Learned, Training
+from gp.formulas.validation import prepared
 from gp.programs import declarations, notation
 from gp.programs.program import Primitive
 from gp.programs.types import NUMBER
@@ -22,7 +23,7 @@ from sexpr.syntax.registry import BUILTINS
 from sexpr.values.data import Symbol, Value
 from sexpr.values.errors import SchemeError
 
-DEFAULT_FUNCTIONS = "+ - * % square safe-sqrt exp safe-log sin cos"
+DEFAULT_FUNCTIONS = "+ - * % square safe-sqrt expt exp safe-log sin cos"
 
 
 def function_set(names: Sequence[str], definitions: Sequence[Value] = ()) -> list[Primitive]:
@@ -34,7 +35,7 @@ def function_set(names: Sequence[str], definitions: Sequence[Value] = ()) -> lis
     for name in dict.fromkeys(names):
         value = getattr(environment.find(Symbol(name)), "value", None)
         if not callable(value):
-            known = f"{DEFAULT_FUNCTIONS} / abs min max sqrt log tanh tan atan expt"
+            known = f"{DEFAULT_FUNCTIONS} / abs min max sqrt log tanh tan atan"
             raise SchemeError("fit", f"there is no function {name}; try some of {known}")
         count = (notation.ARITIES.get(name) if value is BUILTINS.get(name) else None) or arity(
             value
@@ -52,36 +53,31 @@ def learn(
     effort: Effort,
     host: Host,
 ) -> Learned:
-    data, inputs, classes, gappy = training.data, training.inputs, training.classes, training.gappy
-    target = training.target
-    if effort.loss != "mae":
-        effort = dataclasses.replace(effort, loss="mse")
-    names = [entry.variable for entry in inputs]
+    """`host.seed` must be set."""
+    assert host.seed is not None
+    names, classes = [entry.variable for entry in training.inputs], training.classes
 
     def model(program: Value) -> Model:
-        return Model(target, inputs, program, definitions)
+        return Model(training.target, training.inputs, program, definitions)
 
     if not classes:
         with ONE_THREAD, np.errstate(all="ignore"):
-            found = fit_formula(data, names, functions, effort, host, gappy)
-        varied = data.targets.min() < data.targets.max()
+            rows = prepared(training, host.seed)
+            found = fit_formula(rows, names, functions, effort, host, training.gappy)
         entries = {
             id(formula): Entry(
-                model(formula.program.datum),
-                1 - formula.validation if effort.loss == "mse" and varied else None,
-                formula.is_line,
+                model(formula.datum), formula.validation, formula.is_line, formula.length
             )
             for formula in found.front
         }
         return _learned(list(entries.values()), entries[id(found.chosen)], [found])
     with ONE_THREAD, np.errstate(all="ignore"):
-        order, stages = fit_classes(data, names, functions, effort, host, gappy)
+        order, stages = fit_classes(training, functions, effort, host)
     labels = [classes[number] for number in order]
 
-    def entry(formulas: Sequence[Value], is_line: bool = False) -> Entry:
-        return Entry(
-            model(decision_list([f.program.datum for f in formulas], labels)), None, is_line
-        )
+    def entry(formulas: Sequence[Formula], is_line: bool = False) -> Entry:
+        program = decision_list([formula.datum for formula in formulas], labels)
+        return Entry(model(program), None, is_line, sum(formula.length for formula in formulas))
 
     lines = [next(formula for formula in stage.front if formula.is_line) for stage in stages]
     chosen = [stage.chosen for stage in stages]
@@ -93,7 +89,7 @@ def learn(
             [f for f in stage.front if f.program.size <= size] or stage.front[:1]
             for stage in stages
         ]
-        choices.append([min(group, key=lambda formula: formula.validation) for group in fitting])
+        choices.append([min(group, key=lambda formula: formula.length) for group in fitting])
     front = {tuple(map(id, choice)): entry(choice, choice == lines) for choice in choices}
     return _learned(list(front.values()), front[tuple(map(id, chosen))], stages)
 
@@ -107,6 +103,7 @@ def _learned(front: list[Entry], chosen: Entry, stages: Sequence[Found]) -> Lear
         sum(stage.evaluations for stage in stages),
         sum(stage.seconds for stage in stages),
         next((reason for reason in ("interrupted", "seconds") if reason in reasons), reasons[-1]),
+        stages[0].loss if stages else "classes",
     )
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from gp.fitness.linear import least_squares
 from gp.fitness.rows import Floats
-from gp.formulas.sums.proposals import Proposals
+from gp.formulas.proposals import Proposals
 from gp.formulas.sums.sum import Sum
 from gp.programs.program import Program, call
 

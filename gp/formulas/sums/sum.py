@@ -14,14 +14,13 @@ from gp.formulas.projection import Projection
 from gp.formulas.sums.views import View
 from gp.programs.program import Program, nodes
 
-LARGEST_FORMULA = 100  # nodes
-
 
 class Rules(NamedTuple):
     view: View
     roots: Floats  # of the rows' weights
     charge: float  # for each node, against the number of rows times the log of the error
     most_terms: int
+    largest: int  # the formula, in nodes
 
 
 def cost(term: Program) -> int:
@@ -43,7 +42,7 @@ class Sum:
         self.columns = view.dataset.tuner.values(self.everything) if columns is None else columns
         self.fit = Projection(self.columns, view.targets, rules.roots)
         self.size = 1 + sum(map(cost, terms))
-        self.room = LARGEST_FORMULA - 3 * self.first
+        self.room = rules.largest - 3 * self.first
         self.rows = rows = len(view.targets)
         self.floor = view.dataset.slack
         self.merit = self.measure(self.fit.left_out_error, self.size)

@@ -12,7 +12,7 @@ from gp.evaluation.intervals import POLE, Interval
 from gp.evaluation.vectorised import Vectorised
 from gp.fitness.constants import is_adjustable
 from gp.fitness.rows import Floats
-from gp.formulas.sums.proposals import Proposals
+from gp.formulas.proposals import Proposals
 from gp.formulas.sums.records import Record, least_error, pareto
 from gp.formulas.sums.roles import QUICK, SLOW, Memory
 from gp.formulas.sums.sparse import best_pair, exact_polynomial
@@ -48,6 +48,7 @@ class SumFitter:
         memory: Memory,
         terms: list[Program],
         island: int,
+        largest: int,
         random: Random,
     ) -> None:
         self.dataset = dataset = view.dataset
@@ -67,7 +68,7 @@ class SumFitter:
                     memory.thrift = random.choice(THRIFTS)
                 error = max(least_error(memory.records), 1e-12)
                 charge = max(charge, rows * memory.thrift * max(1, -math.log10(error) - 3))
-            rules = Rules(self.view, self.view.roots, charge, memory.limit)
+            rules = Rules(self.view, self.view.roots, charge, memory.limit, largest)
             self.model = Sum(rules, terms)
             for _ in range(3 if dataset.loss != "mse" and self.view.name == SUM else 0):
                 rules = rules._replace(roots=self._reweighted())

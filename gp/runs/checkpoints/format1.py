@@ -58,7 +58,7 @@ def difference(slot: dict[str, Any], experiment: Experiment) -> str | None:
     if "trials" in slot and slot["fingerprints"]["termination"] != repr(experiment.termination):
         return "other termination"
     if experiment.fitness.relative:  # so there is no replay to go by
-        digests["fitness or data"] = _digest(experiment.fitness.identity())
+        digests["fitness or data"] = _digest(experiment.fitness.released_identity())
     for part, digest in digests.items():
         if digest not in (None, slot["fingerprints"][part]):
             return f"other {part}"

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Sequence
 from random import Random
 from typing import TypeVar
 
 import numpy as np
 
+from gp.formulas import tuning
 from gp.formulas.dataset import Dataset
+from gp.programs.declarations import built_in_name
 from gp.programs.program import Program, call, graft, nodes, path_to
 from gp.programs.types import NUMBER
 
@@ -24,6 +27,9 @@ class Proposals:
         offered = dataset.primitives.functions[NUMBER]
         self.unary = [op for op in offered if op.operands == (NUMBER,)]
         self.binary = [op for op in offered if op.operands == (NUMBER, NUMBER)]
+        self.power = next(
+            (op for op in dataset.primitives.all if built_in_name(op) == "expt"), None
+        )
         self.scaling = [
             dataset.builder.ops[name]
             for name in ("*", dataset.builder.divide)
@@ -43,11 +49,8 @@ class Proposals:
 
     def _range(self, program: Program) -> tuple[float, float, float]:
         """A typical value, and rough ends."""
-        if program.op.kind == "variable":
-            column = self.dataset.data.inputs[self.dataset.tuner.columns[program.value]]
-        else:
-            column = self.dataset.tuner.values([program])[0]
-        picks = column[:: len(column) // 40 + 1].tolist()
+        values = self.dataset.samples.value(program)
+        picks = values.tolist() if np.ndim(values) else [float(values)]
         return self.random.choice(picks), min(picks), max(picks)
 
     def shifted(self, program: Program) -> Program:
@@ -55,7 +58,7 @@ class Proposals:
         typical, low, high = self._range(program)
         beyond = (high - low) * self.random.lognormvariate(-1, 1.2)
         offset = self.random.choice([typical, typical, low - beyond, low - beyond, high + beyond])
-        return self.dataset.builder("+", program, -offset if np.isfinite(offset) else 1.0)
+        return self.dataset.builder("+", program, -offset if math.isfinite(offset) else 1.0)
 
     def stretched(self, program: Program) -> Program:
         """Scaled so that it varies by a few units."""
@@ -63,7 +66,7 @@ class Proposals:
         factor = (
             self.random.lognormvariate(1, 0.8) * self.random.choice([-1, 1]) / (high - low or 1)
         )
-        return self.dataset.builder("*", factor if np.isfinite(factor) else 1.0, program)
+        return self.dataset.builder("*", factor if math.isfinite(factor) else 1.0, program)
 
     def atom(self) -> Program:
         random = self.random
@@ -107,7 +110,7 @@ class Proposals:
         if dart < 0.88:
             return graft(path, self.dataset.builder("*", random.lognormvariate(0, 0.5), part))
         other, (_, low, high) = self.stretched(self.atom()), self._range(part)
-        if type(other.args[0].value) is float and np.isfinite(high - low):
+        if type(other.args[0].value) is float and math.isfinite(high - low):
             other = self.dataset.builder(
                 "*", other.args[0].value * (high - low) / 15, other.args[1]
             )
@@ -170,3 +173,64 @@ class Proposals:
         mixed = additive or self.random.random() < 0.25
         op = self.random.choice((self.binary if mixed else self.scaling) or self.scaling)
         return call(op, (a, b) if self.random.random() < 0.75 else (b, a))
+
+
+class LawProposals(Proposals):
+    def atom(self) -> Program:
+        random = self.random
+        program = random.choice(self.dataset.variables)
+        if len(self.dataset.variables) > 1 and random.random() < 0.15:
+            program = self.joined(program, random.choice(self.dataset.variables))
+        chance = tuning.DEEPER
+        while random.random() < chance:
+            program = self.shifted(program) if random.random() < 0.15 else self.wrapped(program)
+            chance *= 0.7
+        return program
+
+    def stretched(self, program: Program) -> Program:
+        _, low, high = self._range(program)
+        factor = (
+            self.random.lognormvariate(1.5, 1.2)
+            * self.random.choice([-1, -1, 1])
+            / (high - low or 1)
+        )
+        return self.dataset.builder("*", factor if math.isfinite(factor) else 1.0, program)
+
+    def wrapped(self, program: Program) -> Program:
+        random, builder = self.random, self.dataset.builder
+        op = random.choice(
+            [
+                *self.unary,
+                *filter(
+                    None, [self.power, builder.ops.get(builder.divide), builder.ops.get("exp")]
+                ),
+            ]
+            or [None]
+        )
+        if op is None:
+            return self.shifted(program)
+        name = op.name.name
+        if name in ("exp", "sin", "cos", "tanh"):
+            program = self.stretched(program)
+            if name != "exp" and random.random() < 0.5:
+                program = builder("+", program, random.uniform(-3, 3))
+        elif random.random() < (0.3 if op is self.power else 0.5):
+            program = self.shifted(program)
+        if op is self.power:
+            return call(op, (program, builder.program(random.gauss(1, 1.2))))
+        if len(op.operands) == 2:
+            return call(op, (builder.program(1.0), program))
+        return call(op, (program,))
+
+    def rescaled(self, program: Program) -> Program:
+        return self.dataset.builder("*", self.random.lognormvariate(0, 0.5), program)
+
+    def nudged(self, program: Program) -> Program:
+        """With a little of something added."""
+        builder, (_, low, high) = self.dataset.builder, self._range(program)
+        step = (high - low) * self.random.gauss(0, 0.1)
+        if self.random.random() < 0.4:
+            return builder("+", program, step)
+        atom = self.atom()
+        _, low, high = self._range(atom)
+        return builder("+", program, builder("*", step / (high - low or 1), atom))

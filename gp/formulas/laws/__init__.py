@@ -1,0 +1,1 @@
+"""The search for whole formulas, which suits small noisy tables."""
