@@ -20,7 +20,7 @@ class Rows(NamedTuple):
     held: Mask  # for validation
 
 
-def _distinct(data: Data, seed: int) -> tuple[Data, NDArray[np.intp]]:
+def distinct_rows(data: Data, seed: int) -> tuple[Data, NDArray[np.intp]]:
     """Equal rows merged, their weights added, and all shuffled by their contents and the seed.
 
     So a weight of 2 is the same as a repeated row, and the order of the rows doesn't matter. Also
@@ -49,7 +49,7 @@ def _first_blocks(keys: NDArray[np.uint64], wanted: int) -> Mask:
 
 
 def prepared(training: Training, seed: int) -> Rows:
-    data, places = _distinct(training.data, seed)
+    data, places = distinct_rows(training.data, seed)
     count = len(places)
     wanted = int(tuning.VALIDATION_SHARE * count)
     if count < tuning.FEWEST_TO_VALIDATE:

@@ -10,7 +10,7 @@ import numpy as np
 
 from gp.fitness.rows import Data, Floats
 from gp.formulas.encoding import Input
-from gp.formulas.fitting import distinct_rows
+from gp.formulas.validation import distinct_rows
 from gp.formulas.forms.descent import FINE, Fit, Problem
 from gp.formulas.forms.groups import Groups
 from gp.formulas.forms.noise import has_one_sign, near_one, relative_sizes, repeats_of
@@ -55,7 +55,7 @@ class _Fitter:
     def __init__(self, groups: Groups, data: Data, starts: Floats, work: Work) -> None:
         self.groups, self.starts, self.work = groups, starts, work
         self.count = float(repeats_of(data.weights).sum())
-        self.data = distinct_rows(data, int(work.random.integers(1 << 62)))
+        self.data, _ = distinct_rows(data, int(work.random.integers(1 << 62)))
         self.weights = near_one(self.data.weights)
         self.repeats = repeats_of(self.data.weights)
 
