@@ -214,8 +214,8 @@ _POWERS = (
         numpy="np.power(x, y * np.ones_like(x))",
         kernel="math.pow(x, y)",
         slopes=(
-            "0.0 if (x == 0.0) & (y < 1.0) else g * (y * math.pow(x, y - 1.0))",
-            "g * (r * math.log(x)) if x > 0.0 else 0.0",
+            "g * (y * r / x) if x != 0.0 else g if y == 1.0 else 0.0",
+            "g * (r * elementary.log(x, elementary.log_ratio(x))) if x > 0.0 else 0.0",
         ),
         interval=intervals.power,
         c="pow(x, y)",

@@ -50,6 +50,8 @@ class LawFitter:
             self.slots = aligned((4 * len(tape.code) + 1) * STRIDE)
         constants = np.concatenate([tape.start, tape.fixed])
         coefficients, influences = np.empty(len(terms)), np.empty(len(terms) + len(tape.start))
+        symbols, bar = self.symbols.length(shape), archive.bar(loss, shape.size)
+        room = 2 * (bar - symbols - 2*len(influences)) / dataset.evidence
         error = dataset.slack + solve(
             tape.code,
             self.slots,
@@ -60,15 +62,14 @@ class LawFitter:
             self.roots[loss],
             loss == "mae",
             tuning.ITERATIONS,
+            math.inf if loss == "mae" else math.exp(min(room, 700)),
             coefficients,
             influences,
         )
         if not error < math.inf:
             return None
-        length = fit_length(error, dataset.evidence, influences.tolist()) + self.symbols.length(
-            shape
-        )
-        if not length < archive.bar(loss, shape.size):
+        length = symbols + fit_length(error, dataset.evidence, influences.tolist())
+        if not length < bar:
             return None
         [program] = with_constants(
             [shape], _in_order(shape, tape, coefficients, constants), dataset.primitives

@@ -16,6 +16,7 @@ from gp.evaluation.gradient import differentiate
 from gp.native.jit import compiled, inlined, summing
 
 DEPENDENT = 1e-20  # a column with less than this share of its square outside the others is lost
+HOPE = 6  # a fit is given up if so many more steps like its last would not be enough
 REWEIGHTINGS = 5  # which turn squared errors into absolute ones
 
 
@@ -81,6 +82,7 @@ def solve(
     roots: Any,
     absolute: bool,
     iterations: int,
+    needed: float,
     coefficients: Any,
     influences: Any,
 ) -> float:
@@ -100,7 +102,7 @@ def solve(
     weights, gaps, error = roots.copy(), np.empty(n), math.inf
     for _ in range(REWEIGHTINGS if absolute else 1):
         least, damping = math.inf, 1e-3
-        for _ in range(iterations if count else 1):
+        for turn in range(iterations if count else 1):
             differentiate(code, slots, trial, x, values, slopes)
             for a in range(last):
                 source = values[a] if a < terms else slopes[a - terms]
@@ -112,6 +114,7 @@ def solve(
             found = _dot(rows, last, last) if sound else math.inf
             if found < least:
                 settled = found > least * (1 - 1e-3) and damping < 0.1
+                hopeless = turn > 1 and found * (found / least) ** HOPE > needed
                 least, damping = found, damping / 10
                 for a in range(terms - 1, -1, -1):
                     coefficients[a] = triangle[last, a]
@@ -126,10 +129,12 @@ def solve(
                         normal[a, b] = _dot(rows, terms + a, terms + b)
                 for i in range(n):
                     gaps[i] = abs(rows[last, i]) / (weights[i] + 1e-300)
-                if settled:
+                if settled or hopeless:
                     break
             elif least == math.inf:
                 return error
+            elif turn > 3 and least > needed:
+                break
             else:
                 damping = max(30 * damping, 1e-2)
             _damped_step(normal, damping, work)
