@@ -15,9 +15,10 @@ from gp.evaluation.vectorised import aligned, as_float, padded
 from gp.fitness.linear import solve
 from gp.fitness.rows import Data, Floats
 from gp.programs.primitives import PrimitiveSet
-from gp.programs.program import Program, call, leaf, nodes
+from gp.programs.program import Primitive, Program, call, leaf, nodes
 
 Linearise = Callable[[Floats], tuple[Floats, Floats]]  # constants to residuals and their slopes
+_Step = tuple[int, tuple[int, ...], float]
 
 
 def is_adjustable(node: Program) -> bool:
@@ -88,6 +89,20 @@ class Tuner:
         self.spread = spread(data.targets, data.weights) or 1.0
         self.roots = np.sqrt(data.weights / data.weights.sum()) / self.spread
         self.slots = aligned(0)
+        self._steps: dict[Primitive, tuple[list[_Step], int]] = {}
+
+    def _lowered(self, op: Primitive) -> tuple[list[_Step], int]:
+        """The primitive's routine, with a code for each operation, and where its result is."""
+        routine = self.routines.routine(op)
+        steps = [(instructions.CODES[s.operation], s.operands, s.value) for s in routine.steps]
+        self._steps[op] = steps, routine.result
+        return self._steps[op]
+
+    def slots_for(self, tape: Tape) -> Floats:
+        """Room for `differentiate` to work in."""
+        if len(self.slots) < (2 * len(tape.code) + 1) * STRIDE:
+            self.slots = aligned((4 * len(tape.code) + 1) * STRIDE)
+        return self.slots
 
     def tape(self, programs: Sequence[Program]) -> Tape:
         code: list[list[int]] = []
@@ -96,24 +111,28 @@ class Tuner:
         owners: list[int] = []
 
         def emit(node: Program) -> int:
-            if is_adjustable(node):
-                code.append([instructions.CONSTANT, len(start), 0, 0, 1])
-                start.append(node.value)
-            elif node.op.kind == "variable":
-                code.append([instructions.INPUT, self.columns[node.value], 0, 0, 0])
-            elif node.op.kind == "constant":
-                fixed.append((len(code), as_float(node.value)))
-                code.append([instructions.CONSTANT, 0, 0, 0, 0])
-            else:
-                routine, local = self.routines.routine(node.op), [emit(arg) for arg in node.args]
-                for operation, operands, value in routine.steps:
-                    slots = [local[position] for position in operands]
-                    if not slots:
+            op = node.op
+            if op.kind == "call":
+                local = [emit(arg) for arg in node.args]
+                steps, result = self._steps.get(op) or self._lowered(op)
+                for operation, operands, value in steps:
+                    instruction = [operation, 0, 0, 0, 0]
+                    for place, position in enumerate(operands, 1):
+                        slot = instruction[place] = local[position]
+                        instruction[4] |= code[slot][4]
+                    if not operands:
                         fixed.append((len(code), value))
                     local.append(len(code))
-                    live = any(code[slot][4] for slot in slots)
-                    code.append([instructions.CODES[operation], *(*slots, 0, 0, 0)[:3], live])
-                return local[routine.result]
+                    code.append(instruction)
+                return local[result]
+            if op.kind == "variable":
+                code.append([instructions.INPUT, self.columns[node.value], 0, 0, 0])
+            elif is_adjustable(node):
+                code.append([instructions.CONSTANT, len(start), 0, 0, 1])
+                start.append(node.value)
+            else:
+                fixed.append((len(code), as_float(node.value)))
+                code.append([instructions.CONSTANT, 0, 0, 0, 0])
             return len(code) - 1
 
         for number, program in enumerate(programs):
@@ -125,12 +144,10 @@ class Tuner:
         return Tape(np.array(code, np.int32), np.array(start), others, owners, len(programs))
 
     def evaluate(self, tape: Tape, constants: Floats, slopes: bool = True) -> tuple[Floats, Floats]:
-        if len(self.slots) < (2 * len(tape.code) + 1) * STRIDE:
-            self.slots = aligned((4 * len(tape.code) + 1) * STRIDE)
         values = np.empty((tape.outputs, self.inputs.shape[1]))
         derivatives = np.empty((len(constants) if slopes else 0, self.inputs.shape[1]))
         pool = np.concatenate([constants, tape.fixed])
-        differentiate(tape.code, self.slots, pool, self.inputs, values, derivatives)
+        differentiate(tape.code, self.slots_for(tape), pool, self.inputs, values, derivatives)
         return values[:, : self.rows], derivatives[:, : self.rows]
 
     def values(self, programs: Sequence[Program]) -> Floats:

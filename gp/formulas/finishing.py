@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from gp.formulas import tuning
 from gp.formulas.dataset import Dataset
 from gp.formulas.front import Candidate, Finds, Finisher
 from gp.formulas.gaps import Columns, Gaps, Mask
+from gp.formulas.plain import plainly
 from gp.programs.program import Program
 from sexpr.values.data import Value
 
@@ -39,6 +40,7 @@ class Finishing:
     held: Mask
     dataset_of: Callable[[Data], Dataset]
     finisher_of: Callable[[Dataset, Dataset | None], Finisher]
+    taken: Collection[str]  # the names that the user's definitions bind
     datasets: dict[Columns, Dataset] = dataclasses.field(default_factory=dict)  # to polish in
 
     def front(self, finds: Finds, needed: Columns) -> Front:
@@ -58,8 +60,9 @@ class Finishing:
         if rows and rows.loss != "classes" and np.ptp(rows.data.targets):
             gaps = (rows.tuner.values([candidate.program])[0] - rows.data.targets) / rows.spread
             validation = 1 - float(gaps * gaps @ rows.shares)
+        datum = plainly(program, finisher.search, self.taken)
         length, error = candidate.length, candidate.checked
-        return Formula(program, program.datum, length, error, validation, candidate.is_line)
+        return Formula(program, datum, length, error, validation, candidate.is_line)
 
     def _variables(self, finisher: Finisher, allowed: Columns) -> list[Program]:
         return [v for v in finisher.search.variables if self.gaps.used_by(v) <= allowed]

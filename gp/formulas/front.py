@@ -83,10 +83,10 @@ class Finisher:
         return self._unless_spoilt(tuned, program)
 
     def _unless_spoilt(self, changed: Program, program: Program) -> Program:
-        gained_pole = self._has_pole(changed) and not self._has_pole(program)
+        gained_pole = self.has_pole(changed) and not self.has_pole(program)
         return program if gained_pole or not is_finite(changed) else changed
 
-    def _has_pole(self, program: Program) -> bool:
+    def has_pole(self, program: Program) -> bool:
         return self.search.ranges.value(program) is POLE
 
     def _factors(self, rows: Dataset, loss: str) -> Floats | float:
@@ -133,7 +133,7 @@ class Finisher:
         if program.size > self.largest:
             return None
         candidate = self._judged(program, terms, loss)
-        sound = candidate.fitted < 1e-9 or not self._has_pole(program)
+        sound = candidate.fitted < 1e-9 or not self.has_pole(program)
         return candidate if sound and candidate.fitted < math.inf else None
 
     def line(self, variables: list[Program], loss: str) -> Candidate:
@@ -169,11 +169,18 @@ class Finisher:
                 taken.append(law)
                 yield self._candidate(law.program, [], law.loss)
 
+    def simplest(self) -> list[Program]:
+        """What there is to choose from, whatever the search found."""
+        return [self.search.builder.program(self.search.data.targets @ self.search.shares)]
+
     def candidates(self, finds: Finds, variables: list[Program]) -> list[Candidate]:
         """All under the loss that gives the shortest description. The straight line is first."""
-        level = self.search.builder.program(self.search.data.targets @ self.search.shares)
         lines = {loss: self.line(variables, loss) for loss in self.losses}
-        found = [self._judged(self.fitted(level, [], self.weighted[k]), [], k) for k in self.losses]
+        found = [
+            self._judged(self.fitted(program, [], self.weighted[loss]), [], loss)
+            for program in self.simplest()
+            for loss in self.losses
+        ]
         found += filter(None, [*self._laws(finds.laws), *self._sums(finds.records)])
         if len(self.losses) > 1:
             found += self._under_other_losses(found)

@@ -56,6 +56,6 @@ def fit_length(error: float, rows: float, influences: Iterable[float]) -> float:
 
 
 def digits(influences: Iterable[float], doubt: float) -> float:
-    least, most = tuning.DIGITS_COST
+    least, most = tuning.LEAST_DIGITS, tuning.MOST_DIGITS
     logs = [math.log(size / doubt) if size > doubt else 0.0 for size in influences]
     return sum([least if log < least else most if log > most else log for log in logs])

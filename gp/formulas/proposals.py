@@ -21,7 +21,8 @@ MOST_PAIRS = 300
 
 
 class Proposals:
-    def __init__(self, dataset: Dataset, random: Random) -> None:
+    def __init__(self, dataset: Dataset, random: Random, variables: Sequence[Program] = ()) -> None:
+        self.variables = list(variables or dataset.variables)
         self.dataset = dataset
         self.random = random
         offered = dataset.primitives.functions[NUMBER]
@@ -38,7 +39,7 @@ class Proposals:
 
     def elementary(self) -> list[Program]:
         """Each variable, each function of one, and functions of two, as many as are affordable."""
-        variables, one = self.dataset.variables, self.dataset.builder.program(1.0)
+        variables, one = self.variables, self.dataset.builder.program(1.0)
         pairs = itertools.permutations([*variables[:25], one], 2)
         singles = [call(op, (x,)) for x in variables for op in self.unary]
         doubles = [call(op, pair) for pair in pairs for op in self.binary]
@@ -70,10 +71,10 @@ class Proposals:
 
     def atom(self) -> Program:
         random = self.random
-        program, dart = random.choice(self.dataset.variables), random.random()
+        program, dart = random.choice(self.variables), random.random()
         if dart < 0.15 and self.binary:
             program = call(
-                random.choice(self.binary), (program, random.choice(self.dataset.variables))
+                random.choice(self.binary), (program, random.choice(self.variables))
             )
         if dart < 0.05 or dart > 0.75:
             return self.wrapped(program)
@@ -118,7 +119,7 @@ class Proposals:
 
     def monomial(self) -> Program:
         """A product of small powers of a few variables."""
-        random, builder, variables = self.random, self.dataset.builder, self.dataset.variables
+        random, builder, variables = self.random, self.dataset.builder, self.variables
         factors = random.sample(variables, random.randint(1, min(len(variables), 4)))
         same = random.choice([0, 0, 1, 2])
         result, *rest = [builder.power(x, same or random.choice([1, 1, 2])) for x in factors]
@@ -132,7 +133,7 @@ class Proposals:
             dict.fromkeys(node.value for node in nodes(program) if node.op.kind == "variable")
         )
         changed = self.some(used, self.random.randint(1, 2))
-        others = {name: self.random.choice(self.dataset.variables) for name in changed}
+        others = {name: self.random.choice(self.variables) for name in changed}
 
         def rebuild(node: Program) -> Program:
             if node.args:
@@ -161,7 +162,7 @@ class Proposals:
         if dart < 0.82 and self.unary:
             return graft(path, call(random.choice(self.unary), (part,)))
         return graft(
-            path, call(random.choice(self.scaling), (part, random.choice(self.dataset.variables)))
+            path, call(random.choice(self.scaling), (part, random.choice(self.variables)))
         )
 
     def _beside(self, a: Program, b: Program) -> Program:
@@ -178,9 +179,9 @@ class Proposals:
 class LawProposals(Proposals):
     def atom(self) -> Program:
         random = self.random
-        program = random.choice(self.dataset.variables)
-        if len(self.dataset.variables) > 1 and random.random() < 0.15:
-            program = self.joined(program, random.choice(self.dataset.variables))
+        program = random.choice(self.variables)
+        if len(self.variables) > 1 and random.random() < 0.15:
+            program = self.joined(program, random.choice(self.variables))
         chance = tuning.DEEPER
         while random.random() < chance:
             program = self.shifted(program) if random.random() < 0.15 else self.wrapped(program)

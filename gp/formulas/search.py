@@ -29,7 +29,8 @@ from gp.formulas import tuning
 from gp.formulas.dataset import LOGARITHM, Dataset
 from gp.formulas.laws.archive import by_length
 from gp.formulas.laws.fitter import LawFitter
-from gp.formulas.laws.search import Laws, breed
+from gp.formulas.laws.search import Laws, LawSearch
+from gp.formulas.laws.frames import Frame, FramedFitter, FramedSearch
 from gp.formulas.noise import losses_for
 from gp.formulas.sums.records import formulas_of, least_error
 from gp.formulas.sums.roles import Memory, next_roles
@@ -50,6 +51,7 @@ class SearchData(Fitness):
     largest: int  # of a formula, in nodes
     unbred: Sequence[Primitive] = ()  # functions that only whole formulas use
     whole: str = ""  # identifies all the data, of which the search may see only a sample
+    frame: Frame | None = None  # the form within which it is to stay
     released: Sequence[Any] = ()  # its identity in a checkpoint of format 1
 
     floats = relative = True
@@ -62,7 +64,7 @@ class SearchData(Fitness):
                 primitives.register(
                     Primitive(Symbol(name), (NUMBER, NUMBER), binding=BUILTINS[name])
                 )
-        for function in self.unbred:
+        for function in [*self.unbred, *([self.frame.op] if self.frame else [])]:
             primitives.register(dataclasses.replace(function))
 
     def scorer(self, experiment: Problem) -> Scorer:
@@ -70,7 +72,8 @@ class SearchData(Fitness):
 
     def identity(self) -> list[Any]:
         unbred = [function.name.name for function in self.unbred]
-        return ["formula", self.loss, f"of {self.largest} nodes", *unbred, *self.data, self.whole]
+        shape = self.frame.text if self.frame else "formula"
+        return [shape, self.loss, f"of {self.largest} nodes", *unbred, *self.data, self.whole]
 
     def released_identity(self) -> list[Any]:
         return list(self.released)
@@ -118,9 +121,16 @@ class FormulaSearch(Strategy[Island, _Offer]):
         self.sums = SumSearch(experiment, self.dataset, search.largest)
         few = Dataset(routines, search.data.take(slice(tuning.LAW_ROWS)), search.box, search.loss)
         losses = losses_for(search.loss, search.data.targets)
-        self.fitter = LawFitter(few, losses, min(search.largest + 2, tuning.LARGEST_LAW))
+        largest = search.largest + 2  # for a coefficient that turns out to be 1
+        self.is_framed = search.frame is not None
+        if search.frame is None:
+            self.laws = LawSearch(LawFitter(few, losses, min(largest, tuning.LARGEST_LAW)))
+        else:
+            self.laws = FramedSearch(FramedFitter(few, losses, largest, search.frame))
 
     def _share(self, promising: bool) -> float:
+        if self.is_framed:
+            return 1.0
         return 0.0 if self.dataset.loss == "classes" else tuning.LAW_SHARES[not promising]
 
     def start(self, island: int) -> Island:
@@ -131,7 +141,7 @@ class FormulaSearch(Strategy[Island, _Offer]):
         """For some fresh starts, the island's own small sums."""
         if state.laws.breeding or random.random() >= tuning.SEEDED:
             return []
-        records = [r for r in state.terms.memory.records if r.size <= self.fitter.largest]
+        records = [r for r in state.terms.memory.records if r.size <= self.laws.fitter.largest]
         return [
             program for record in records for program, _ in formulas_of(record, self.sums.views)
         ]
@@ -142,10 +152,12 @@ class FormulaSearch(Strategy[Island, _Offer]):
             if is_laws_turn and state.terms.population is not None:
                 random = Random(seed)
                 tried = tuning.CHILDREN * len(state.terms.population)
-                laws = breed(self.fitter, state.laws, self._seeds(state, random), tried, random)
+                laws = self.laws.step(state.laws, self._seeds(state, random), tried, random)
                 after = state._replace(laws=laws)
             else:
                 terms, tried = self.sums.step(state.terms, state.number, seed)
+                if self.is_framed:  # which needs a population only to show that it is under way
+                    terms = terms._replace(memory=state.terms.memory)
                 after = state._replace(terms=terms)
         assert after.terms.population is not None
         row = after.terms.population.row(generation, tried)._replace(best=1 - after.error)

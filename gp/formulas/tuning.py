@@ -5,7 +5,7 @@ CONSTANT_COST, VARIABLE_COST, OTHER_FUNCTION_COST = 0.5, 1.0, 3.5
 SYMBOL_COSTS = {"+": 1.5, "-": 1.5, "*": 1.5, "%": 2.0, "/": 2.0, "square": 2.5}
 SYMBOL_COSTS |= {"sqrt": 3.0, "safe-sqrt": 3.0, "expt": 3.0, "exp": 3.0, "sin": 5.0, "cos": 5.0}
 NESTING_COST = 2.0  # for each function that a function is inside
-DIGITS_COST = 1.0, 30.0  # the least and the most, for one constant
+LEAST_DIGITS, MOST_DIGITS = 1.0, 30.0  # the least and the most, for one constant
 
 # The search for whole formulas.
 LAW_ROWS = 256
@@ -13,6 +13,7 @@ LARGEST_LAW = 36  # nodes
 CHILDREN = 2  # in a generation, for each place in the population
 ITERATIONS = 10
 SHAPES_KEPT = 4  # for each size and each kind of noise
+BROOD = 40
 GROWTH = 6
 PATIENCE = 15
 MOVES = dict(

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gp.fitness.rows import Data, Floats
-from gp.formulas.finishing import POLISH_ROWS
+from gp.formulas.tuning import POLISH_ROWS
 from gp.formulas.fitting import ONE_THREAD
 from gp.formulas.forms.curves import Curve, Rows
 from gp.formulas.forms.noise import are_counts, has_one_sign, near_one, relative_sizes

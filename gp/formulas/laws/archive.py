@@ -6,15 +6,16 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from gp.formulas import tuning
-from gp.programs.program import Program, nodes
+from gp.programs.program import Program
+
+SAME_ERROR = 1e-3  # as a share; laws so close are most likely one function in two spellings
 
 
 class Law(NamedTuple):
     """A formula whose constants have been fitted under `loss`."""
 
     length: float
-    error: float  # relative to the target's spread
+    error: float  # as a share of the target's variance
     loss: str
     program: Program
 
@@ -23,14 +24,14 @@ def by_length(law: Law) -> float:
     return law.length
 
 
-def shape_of(program: Program) -> list[int]:
-    return [node.op.code for node in nodes(program)]
+def _same_shape(a: Program, b: Program) -> bool:
+    return a.op is b.op and all(map(_same_shape, a.args, b.args))
 
 
 class Archive:
-    def __init__(self, laws: Iterable[Law] = (), depth: int = 0) -> None:
-        """`laws` are those of another archive."""
-        self.depth = depth or tuning.SHAPES_KEPT
+    def __init__(self, depth: int, laws: Iterable[Law] = ()) -> None:
+        """It keeps `depth` shapes in each cell. `laws` are those of another such archive."""
+        self.depth = depth
         self.cells: dict[tuple[str, int], list[Law]] = {}  # each with the shortest first
         for law in laws:
             self.cells.setdefault((law.loss, law.program.size), []).append(law)
@@ -47,12 +48,10 @@ class Archive:
     def add(self, law: Law) -> None:
         if not law.length < self.bar(law.loss, law.program.size):
             return
-        cell, shape = self.cells.setdefault((law.loss, law.program.size), []), shape_of(law.program)
+        cell = self.cells.setdefault((law.loss, law.program.size), [])
         for at, other in enumerate(cell):
-            # With the same error, it is most likely the same function in another spelling.
-            if math.isclose(other.error, law.error, rel_tol=1e-3) or shape == shape_of(
-                other.program
-            ):
+            same_error = math.isclose(other.error, law.error, rel_tol=SAME_ERROR)
+            if same_error or _same_shape(other.program, law.program):
                 if other.length <= law.length:
                     return
                 del cell[at]

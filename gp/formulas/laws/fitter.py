@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from gp.evaluation.gradient import STRIDE
 from gp.evaluation.intervals import POLE
-from gp.evaluation.vectorised import aligned
 from gp.fitness.constants import with_constants
 from gp.formulas import tuning
 from gp.formulas.dataset import Dataset
@@ -21,8 +20,9 @@ from gp.programs.program import Program
 
 
 class LawFitter:
-    def __init__(self, dataset: Dataset, losses: list[str], largest: int) -> None:
+    def __init__(self, dataset: Dataset, losses: Sequence[str], largest: int) -> None:
         self.dataset = dataset
+        self.losses = losses
         self.largest = largest
         self.shapes = Shapes(dataset)
         self.symbols = Symbols(dataset.primitives)
@@ -33,36 +33,41 @@ class LawFitter:
         for loss in losses:
             factors = relative_factors(targets, dataset.shares) if loss == "relative" else 1.0
             self.roots[loss] = np.pad(tuner.roots * factors, padding)
-        self.slots = aligned(0)
+
+    def plain(self, program: Program) -> tuple[Program, list[Program]]:
+        """With no redundant constant; and its terms, whose coefficients can be solved for."""
+        shapes = self.shapes
+        terms = [shapes.bare(term) for term in shapes.terms(program)]
+        return shapes.weighted(terms), terms
+
+    def is_smooth(self, program: Program) -> bool:
+        return self.dataset.smooth_ranges.value(program) is not POLE
 
     def fitted(self, program: Program, loss: str, archive: Archive) -> Law | None:
         """None if it is unsound, or has no place in the `archive`."""
-        dataset, shapes = self.dataset, self.shapes
+        dataset, tuner = self.dataset, self.dataset.tuner
         try:
-            terms = [shapes.bare(term) for term in shapes.terms(program)]
+            shape, terms = self.plain(program)
         except (ArithmeticError, ValueError):
             return None
-        shape = shapes.weighted(terms, [1.0] * len(terms))
         if shape.size > self.largest:
             return None
-        tape = dataset.tuner.tape(terms)
-        if len(self.slots) < (2 * len(tape.code) + 1) * STRIDE:
-            self.slots = aligned((4 * len(tape.code) + 1) * STRIDE)
+        tape = tuner.tape(terms or [shape])
         constants = np.concatenate([tape.start, tape.fixed])
         coefficients, influences = np.empty(len(terms)), np.empty(len(terms) + len(tape.start))
         symbols, bar = self.symbols.length(shape), archive.bar(loss, shape.size)
-        room = 2 * (bar - symbols - 2*len(influences)) / dataset.evidence
-        error = dataset.slack + solve(
+        room = (bar - symbols - len(influences) * tuning.LEAST_DIGITS) / dataset.evidence
+        error = 1e4 * dataset.floor + solve(
             tape.code,
-            self.slots,
+            tuner.slots_for(tape),
             constants,
             np.array(tape.owners, np.int64),
-            dataset.tuner.inputs,
+            tuner.inputs,
             self.targets,
             self.roots[loss],
             loss == "mae",
-            tuning.ITERATIONS,
-            math.inf if loss == "mae" else math.exp(min(room, 700)),
+            tuning.ITERATIONS * (1 if terms else 3),
+            math.inf if loss == "mae" else math.exp(min(2 * room, 700)),
             coefficients,
             influences,
         )
@@ -71,19 +76,8 @@ class LawFitter:
         length = symbols + fit_length(error, dataset.evidence, influences.tolist())
         if not length < bar:
             return None
-        [program] = with_constants(
-            [shape], _in_order(shape, tape, coefficients, constants), dataset.primitives
-        )
-        if dataset.smooth_ranges.value(program) is POLE:
-            return None
-        return Law(length, error, loss, program)
-
-
-def _in_order(shape, tape, coefficients, constants):
-    values = []
-    for term, coefficient in enumerate(coefficients.tolist()):
-        values += [
-            coefficient,
-            *[c for c, owner in zip(constants.tolist(), tape.owners) if owner == term],
-        ]
-    return np.array(values)
+        # In preorder, each coefficient comes before the constants of its term.
+        places = np.argsort([*range(len(terms)), *tape.owners], kind="stable")
+        values = np.concatenate([coefficients, constants])[places]
+        [program] = with_constants([shape], values, dataset.primitives)
+        return Law(length, error, loss, program) if self.is_smooth(program) else None

@@ -72,7 +72,7 @@ class Mutation:
     def swap(self, parent: Program) -> Program:
         def other(part: Program) -> Program:
             if not part.args:
-                return self.random.choice(self.proposals.dataset.variables)
+                return self.random.choice(self.proposals.variables)
             if len(part.args) == 1 or part.op is self.proposals.power:
                 return self.proposals.wrapped(part.args[0])
             return self.proposals.joined(*part.args[:2], True)

@@ -7,7 +7,7 @@ from its parent's. An island that stops improving starts afresh, and keeps only 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from random import Random
 from typing import Any, NamedTuple
 
@@ -15,11 +15,13 @@ from gp.formulas import tuning
 from gp.formulas.laws.archive import Archive, Law, by_length
 from gp.formulas.laws.fitter import LawFitter
 from gp.formulas.laws.mutation import Mutation
-from gp.formulas.proposals import LawProposals as Proposals
+from gp.formulas.proposals import LawProposals
 from gp.programs.primitives import PrimitiveSet
 from gp.programs.program import Program
 from sexpr.syntax.reader import read
 from sexpr.values.printer import write
+
+Parents = Callable[[], Law]
 
 
 class Laws(NamedTuple):
@@ -30,66 +32,67 @@ class Laws(NamedTuple):
     def saved(self) -> list[Any]:
         """As JSON."""
         breeding, found = (
-            [[*law[:3], write(law.program.datum)] for law in laws] for laws in self[:2]
+            [[law.length, law.error, law.loss, write(law.program.datum)] for law in laws]
+            for laws in (self.breeding, self.found)
         )
         return [breeding, found, self.stale]
 
     @classmethod
     def restored(cls, saved: list[Any], primitives: PrimitiveSet) -> Laws:
-        breeding, found = (
-            tuple(Law(*fields, program=primitives.parse(read(text))) for *fields, text in laws)
-            for laws in saved[:2]
-        )
+        def law(length: float, error: float, loss: str, text: str) -> Law:
+            return Law(length, error, loss, primitives.parse(read(text)))
+
+        breeding, found = (tuple(law(*fields) for fields in laws) for laws in saved[:2])
         return cls(breeding, found, saved[2])
 
 
-def shortest(laws: Sequence[Law]) -> float:
+def _shortest(laws: Sequence[Law]) -> float:
     return min(map(by_length, laws), default=math.inf)
 
 
-class _Parents:
-    """Half are among the shortest descriptions, and half of any size up to a little past theirs."""
-
-    def __init__(self, archive: Archive, random: Random) -> None:
-        self.random = random
-        self.ranked = sorted(archive, key=by_length)
-        best = self.ranked[0]
-        self.ranked = [
-            law for law in self.ranked if law.program.size <= best.program.size + tuning.GROWTH
-        ]
-
-    def draw(self) -> Law:
-        dart = self.random.random()
-        return self.ranked[int(len(self.ranked) * dart**tuning.PRESSURE)]
+def _parents(archive: Archive, random: Random) -> Parents:
+    """The shorter a description the likelier, among laws not much larger than the best."""
+    ranked = sorted(archive, key=by_length)
+    largest = ranked[0].program.size + tuning.GROWTH
+    ranked = [law for law in ranked if law.program.size <= largest]
+    return lambda: ranked[int(len(ranked) * random.random() ** tuning.PRESSURE)]
 
 
-def breed(
-    fitter: LawFitter, laws: Laws, seeds: Sequence[Program], children: int, random: Random
-) -> Laws:
-    archive, losses = Archive(laws.breeding), list(fitter.roots)
-    proposals = Proposals(fitter.dataset, random)
+class LawSearch:
+    def __init__(self, fitter: LawFitter) -> None:
+        self.fitter = fitter
+        self.dataset = fitter.dataset
 
-    def offer(program: Program, loss: str) -> None:
-        if law := fitter.fitted(program, loss, archive):
-            archive.add(law)
+    def starts(self, seeds: Sequence[Program]) -> list[Program]:
+        return [*seeds, self.dataset.builder.program(1.0)]
 
-    for program in [*seeds] if laws.breeding else [*seeds, fitter.dataset.builder.program(1.0)]:
-        for loss in losses:
-            offer(program, loss)
-    if not archive.cells:
-        return laws
-    for child in range(children):
-        if child % 40 == 0:
-            parents = _Parents(archive, random)
-            mutation = Mutation(proposals, lambda: parents.draw().program)
-        parent = parents.draw()
-        loss = random.choice(losses) if random.random() < tuning.SWITCH else parent.loss
-        offer(mutation.child(parent.program), loss)
-    found = Archive(laws.found, depth=1)
-    for cell in sorted(archive.cells):
-        found.add(archive.cells[cell][0])
-    breeding = tuple(archive)
-    stale = 0 if shortest(breeding) < shortest(laws.breeding) - 1 else laws.stale + 1
-    return (
-        Laws(breeding, tuple(found), stale) if stale < tuning.PATIENCE else Laws((), tuple(found))
-    )
+    def mutation(self, parents: Parents, random: Random) -> Callable[[Program], Program]:
+        proposals = LawProposals(self.dataset, random)
+        return Mutation(proposals, lambda: parents().program).child
+
+    def step(self, laws: Laws, seeds: Sequence[Program], children: int, random: Random) -> Laws:
+        """If the island is starting afresh, it does so from the `seeds`."""
+        archive, losses = Archive(tuning.SHAPES_KEPT, laws.breeding), self.fitter.losses
+
+        def offer(program: Program, loss: str) -> None:
+            if law := self.fitter.fitted(program, loss, archive):
+                archive.add(law)
+
+        for program in [] if laws.breeding else self.starts(seeds):
+            for loss in losses:
+                offer(program, loss)
+        for done in range(0, children if archive.cells else 0, tuning.BROOD):
+            parents = _parents(archive, random)
+            child_of = self.mutation(parents, random)
+            for _ in range(min(tuning.BROOD, children - done)):
+                parent = parents()
+                switch = random.random() < tuning.SWITCH
+                offer(child_of(parent.program), random.choice(losses) if switch else parent.loss)
+        found = Archive(1, laws.found)
+        for cell in sorted(archive.cells):
+            found.add(archive.cells[cell][0])
+        breeding = tuple(archive)
+        stale = 0 if _shortest(breeding) < _shortest(laws.breeding) - 1 else laws.stale + 1
+        if stale < tuning.PATIENCE:
+            return Laws(breeding, tuple(found), stale)
+        return Laws((), tuple(found))

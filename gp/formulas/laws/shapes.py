@@ -15,6 +15,7 @@ from gp.formulas.dataset import Dataset
 from gp.programs.declarations import built_in_name
 from gp.programs.program import Primitive, Program, call, leaf
 
+MOST_REMEMBERED = 10_000
 LARGEST_EXPONENT = 200.0  # of a factor that is taken out of `exp`
 
 
@@ -46,10 +47,18 @@ class Shapes:
         self.divide = self.ops.get(dataset.builder.divide)
         self.constant = dataset.builder.program(0.0).op
         self.one = leaf(self.constant, 1)  # exact, so that fitting leaves it alone
+        self.known: dict[Program, list[Term]] = {}  # a child shares most subtrees with its parent
 
     def terms(self, node: Program) -> list[Term]:
         if not node.args:
             return [Term(1.0, (node,)) if node.op.kind == "variable" else Term(node.value)]
+        if node not in self.known:
+            if len(self.known) > MOST_REMEMBERED:
+                self.known.clear()
+            self.known[node] = self._gathered(node)
+        return self.known[node]
+
+    def _gathered(self, node: Program) -> list[Term]:
         name, operands = self.names.get(node.op), [self.terms(arg) for arg in node.args]
         match name, operands:
             case "+", [a, b]:
@@ -57,9 +66,9 @@ class Shapes:
             case "-", [a, b]:
                 return self._sum(a + [Term(-scale, above, below) for scale, above, below in b])
             case "*", [a, b]:
-                return [self._product(self._single(a), self._single(b))]
+                return [self._product(self.single(a), self.single(b))]
             case "%" | "/", [a, b]:
-                return [self._product(self._single(a), self._inverse(self._single(b)))]
+                return [self._product(self.single(a), self._inverse(self.single(b)))]
         if all(map(_is_constant, operands)):
             folded = call(node.op, (*[self.program(operand) for operand in operands],))
             return [Term(float(self.dataset.samples.value(folded)))]
@@ -72,7 +81,7 @@ class Shapes:
         if name == "exp" and _is_constant(first[-1:]) and abs(first[-1].scale) < LARGEST_EXPONENT:
             outside, first = math.exp(first[-1].scale), first[:-1]
         elif name in ("square", "safe-sqrt", "sqrt", "expt", "safe-log", "log"):
-            scale, above, below = self._single(first)
+            scale, above, below = self.single(first)
             signed = name in ("sqrt", "expt", "log")
             if above and all(map(_is_constant, others)) and (scale > 0 or not signed):
                 first = [Term(1.0, above, below)]
@@ -106,7 +115,7 @@ class Shapes:
                 below.append(factor)
         return Term(1 / term.scale, tuple(above), tuple(below))
 
-    def _single(self, terms: list[Term]) -> Term:
+    def single(self, terms: list[Term]) -> Term:
         """A sum as a factor. One of its terms gives up its constant, unless one has none."""
         if len(terms) == 1:
             return terms[0]
@@ -147,17 +156,16 @@ class Shapes:
                 total = call(self.ops["+"], (total, self._scaled(term.scale, term)))
         return total
 
-    def weighted(self, bare: Sequence[Program], coefficients: Sequence[float]) -> Program:
-        """The sum of `bare` terms, each with a coefficient."""
-        parts = [self._times(*pair) for pair in zip(coefficients, bare, strict=True)]
-        total = parts[0]
-        for part in parts[1:]:
-            total = call(self.ops["+"], (total, part))
+    def weighted(self, bare: Sequence[Program]) -> Program:
+        """The sum of `bare` terms. Each has a coefficient of 1.0, before its other constants."""
+        total, *others = [self._with_coefficient(term) for term in bare]
+        for other in others:
+            total = call(self.ops["+"], (total, other))
         return total
 
-    def _times(self, coefficient: float, bare: Program) -> Program:
+    def _with_coefficient(self, bare: Program) -> Program:
         if bare is self.one:
-            return leaf(self.constant, coefficient)
+            return leaf(self.constant, 1.0)
         if bare.op is self.divide:
-            return call(bare.op, (self._times(coefficient, bare.args[0]), bare.args[1]))
-        return call(self.ops["*"], (leaf(self.constant, coefficient), bare))
+            return call(bare.op, (self._with_coefficient(bare.args[0]), bare.args[1]))
+        return call(self.ops["*"], (leaf(self.constant, 1.0), bare))
