@@ -6,7 +6,7 @@ import dataclasses
 import itertools
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
@@ -14,16 +14,15 @@ from gp.fitness.constants import is_adjustable, spread, with_constants
 from gp.fitness.linear import solve
 from gp.fitness.rows import Data, Floats
 from gp.formulas.dataset import Dataset
-from gp.formulas.fitting import Found, fit_formula
+from gp.formulas.fitting import Found, Vocabulary, fit_formula
 from gp.formulas.front import Candidate, Finisher
 from gp.formulas.gaps import Columns, Gaps, Mask
 from gp.formulas.length import digits
 from gp.formulas.projection import Projection
 from gp.formulas.training import Effort, Training
-from gp.formulas.validation import prepared
-from gp.programs.program import Primitive, Program, nodes
+from gp.formulas.validation import distinct_rows
+from gp.programs.program import Program, nodes
 from gp.runs.host import Host
-from sexpr.values.data import Symbol
 from sexpr.values.errors import SchemeError
 
 MOST_CLASSES = 50
@@ -119,26 +118,20 @@ def _easiest(data: Data, remaining: list[int]) -> int:
 
 
 def _stage(
-    training: Training,
-    remaining: list[int],
-    names: Sequence[Symbol],
-    functions: Sequence[Primitive],
-    effort: Effort,
-    host: Host,
+    training: Training, remaining: list[int], vocabulary: Vocabulary, effort: Effort, host: Host
 ) -> tuple[int, Found]:
     """The next class in the list, and the formulas that tell it from the others remaining."""
     began, number = time.perf_counter(), remaining[1]
     if len(remaining) > 2:
-        gaps = Gaps(prepared(training, 0).data, names, training.gappy)
+        names = [entry.variable for entry in training.inputs]
+        gaps = Gaps(distinct_rows(training.data, 0)[0], names, training.gappy)
         number = _easiest(gaps.rows(Columns()), remaining)
     choosing = time.perf_counter() - began
     if effort.seconds is not None:
         effort = dataclasses.replace(effort, seconds=max(effort.seconds - choosing, 1e-3))
-    assert host.seed is not None
     signs: Floats = np.where(training.data.targets == number, 1.0, -1.0)
     against = dataclasses.replace(training, data=training.data._replace(targets=signs))
-    rows = prepared(against, host.seed)
-    found = fit_formula(rows, names, functions, effort, host, training.gappy, _ClassFinisher)
+    found = fit_formula(against, vocabulary, effort, host, _ClassFinisher)
     return number, found._replace(
         seconds=found.seconds + choosing, overhead=found.overhead + choosing
     )
@@ -167,10 +160,10 @@ def _largest_test(largest: int, tests: int) -> int:
 
 
 def fit_classes(
-    training: Training, functions: Sequence[Primitive], effort: Effort, host: Host
+    training: Training, vocabulary: Vocabulary, effort: Effort, host: Host
 ) -> tuple[list[int], list[Found]]:
     """Gives the classes' order in the list, and each one's search."""
-    training, names = _weighted(training), [entry.variable for entry in training.inputs]
+    training = _weighted(training)
     remaining = np.unique(training.data.targets).astype(int).tolist()
     order, stages = list[int](), list[Found]()
     largest = effort.max_size and _largest_test(effort.max_size, max(len(remaining) - 1, 1))
@@ -185,7 +178,7 @@ def fit_classes(
         )
         began, was_interrupted = time.perf_counter(), host.interrupted
         try:
-            number, stage = _stage(training, remaining, names, functions, share, host)
+            number, stage = _stage(training, remaining, vocabulary, share, host)
         except KeyboardInterrupt:  # before this class had a formula; those before it are kept
             if was_interrupted or not stages:
                 raise

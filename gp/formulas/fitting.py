@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
@@ -20,11 +20,12 @@ from gp.formulas.dataset import Dataset, input_box
 from gp.formulas.finishing import Finishing, Formula
 from gp.formulas.front import Finds, Finisher
 from gp.formulas.gaps import Columns, Gaps
+from gp.formulas.laws.frames import Frame
 from gp.formulas.noise import losses_for
 from gp.formulas.screening import needed_columns
 from gp.formulas.search import FormulaSearch, SearchData
-from gp.formulas.training import Effort
-from gp.formulas.validation import Rows
+from gp.formulas.training import Effort, Training
+from gp.formulas.validation import prepared
 from gp.native.ledger import clock
 from gp.programs import declarations
 from gp.programs.program import Primitive
@@ -39,6 +40,14 @@ from sexpr.values.errors import SchemeError
 SECONDS_AFTER_INTERRUPT = 1.0  # for finishing
 
 
+class Vocabulary(NamedTuple):
+    """What formulas are made of."""
+
+    functions: Sequence[Primitive]
+    taken: Collection[str] = ()  # the names that the user's definitions bind
+    frame: Frame | None = None  # the form that they must have
+
+
 class Found(NamedTuple):
     front: list[Formula]  # smallest first
     chosen: Formula
@@ -51,8 +60,13 @@ class Found(NamedTuple):
 
 
 def _experiment(
-    names: Sequence[Symbol], functions: Sequence[Primitive], search: SearchData, effort: Effort
+    names: Sequence[Symbol], vocabulary: Vocabulary, search: SearchData, effort: Effort
 ) -> Experiment:
+    # As a function to breed terms with, a power is slow and seldom sound.
+    powers = [f for f in vocabulary.functions if declarations.built_in_name(f) == "expt"]
+    functions = [f for f in vocabulary.functions if f not in powers] or powers
+    search.unbred = [f for f in powers if f not in functions]
+    search.frame = vocabulary.frame
     terminals = [declarations.variable(name) for name in names]
     terminals *= max(1, 6 // len(terminals))  # so that constants don't crowd out few variables
     terminals += [declarations.random_constant("random-real", (-3, 3))]
@@ -130,39 +144,34 @@ def _undominated(front: list[Formula]) -> list[Formula]:
     return kept
 
 
+def _search_data(gaps: Gaps, sample: Data, effort: Effort, host: Host) -> SearchData:
+    whole = hashlib.sha256()
+    for part in gaps.data:
+        whole.update(part.data)
+    box = input_box(gaps.rows(Columns()).inputs)
+    largest = effort.max_size or tuning.LARGEST_FORMULA
+    search = SearchData(sample, box, effort.loss, largest, whole.hexdigest())
+    if host.checkpoint and host.checkpoint.first_format == 1:
+        search.released = format1.identity(gaps.data, effort.loss, search.whole)
+    return search
+
+
 def fit_formula(
-    rows: Rows,
-    names: Sequence[Symbol],
-    functions: Sequence[Primitive],
+    training: Training,
+    vocabulary: Vocabulary,
     effort: Effort,
     host: Host,
-    gappy: Columns,
-    finisher: type[Finisher] = Finisher,
+    finisher: Callable[..., Finisher] = Finisher,
 ) -> Found:
-    """`host.seed` must be set. Inputs are NaN at gaps; `gappy` columns have some in other rows."""
+    """`host.seed` must be set."""
     assert host.seed is not None
     began, seconds = clock(), effort.seconds
-    data, held = rows
-    gaps = Gaps(data, names, gappy)
+    names = [entry.variable for entry in training.inputs]
+    data, held = prepared(training, host.seed)
+    gaps = Gaps(data, names, training.gappy)
     needed = needed_columns(gaps)
-    box = input_box(gaps.rows(Columns()).inputs)
-    whole = hashlib.sha256()
-    for part in data:
-        whole.update(part.data)
-    # As a function to breed with, a power is slow and seldom sound.
-    bred = [f for f in functions if declarations.built_in_name(f) != "expt"] or functions
-    largest = effort.max_size or tuning.LARGEST_FORMULA
-    search = SearchData(
-        gaps.for_search(needed, held),
-        box,
-        effort.loss,
-        largest,
-        [function for function in functions if function not in bred],
-        whole.hexdigest(),
-    )
-    if host.checkpoint and host.checkpoint.first_format == 1:
-        search.released = format1.identity(data, effort.loss, search.whole)
-    experiment = _experiment(names, bred, search, effort)
+    search = _search_data(gaps, gaps.for_search(needed, held), effort, host)
+    experiment = _experiment(names, vocabulary, search, effort)
     try:
         routines = Routines(experiment.primitives, experiment.callables, NUMBER)
     except Unsupported as refusal:
@@ -170,7 +179,7 @@ def fit_formula(
         raise SchemeError("fit", message, place=refusal.place) from None
 
     def dataset_of(part: Data) -> Dataset:
-        return Dataset(routines, part, box, effort.loss)
+        return Dataset(routines, part, search.box, effort.loss)
 
     deadline, searching = _Deadline(math.inf), None
     if seconds:
@@ -191,9 +200,9 @@ def fit_formula(
 
     def finisher_of(sample: Dataset, checking: Dataset | None) -> Finisher:
         losses = losses_for(effort.loss, data.targets)
-        return finisher(sample, checking, losses, largest, deadline)
+        return finisher(sample, checking, losses, effort.max_size, deadline)
 
-    finishing = Finishing(gaps, held, dataset_of, finisher_of)
+    finishing = Finishing(gaps, held, dataset_of, finisher_of, vocabulary.taken)
     try:
         front, loss = finishing.front(finds, needed)
     except KeyboardInterrupt:

@@ -42,8 +42,10 @@ class Candidate:
     is_line: bool = False
 
 
-def _length(candidate: Candidate) -> tuple[float, int]:
-    return candidate.length, candidate.program.size
+def _preference(candidate: Candidate) -> tuple[float, int]:
+    """Absolute noise is the plainer story, so relative noise has to do better."""
+    handicap = tuning.RELATIVE_COST if candidate.loss == "relative" else 0.0
+    return candidate.length + handicap, candidate.program.size
 
 
 def _shortening(candidates: Sequence[Candidate]) -> list[Candidate]:
@@ -63,13 +65,14 @@ class Finisher:
         search: Dataset,
         checking: Dataset | None,
         losses: Sequence[str],
-        largest: int,
+        limit: int | None,
         hurry: Callable[[], bool],
     ) -> None:
         self.search = search
         self.checking = checking
         self.losses = losses
-        self.largest = largest
+        self.limit = limit  # the user's, on the size of the choice
+        self.largest = limit or tuning.LARGEST_FORMULA
         self.hurry = hurry
         self.weighted = {loss: search.under(loss) for loss in losses}
         self.symbols = Symbols(search.primitives)
@@ -197,20 +200,8 @@ class Finisher:
                     yield twin
 
     def choose(self, candidates: Sequence[Candidate]) -> Candidate:
-        """Absolute noise is the plainer story, and relative noise has to do better."""
-        within = [
-            c
-            for c in candidates
-            if c.program.size <= self.largest
-            or (c.is_line and self.largest >= tuning.LARGEST_FORMULA)
-        ]
-        return min(
-            within,
-            key=lambda c: (
-                c.length + tuning.RELATIVE_COST * (c.loss == "relative"),
-                c.program.size,
-            ),
-        )
+        within = [c for c in candidates if self.limit is None or c.program.size <= self.limit]
+        return min(within, key=_preference)
 
     def front(self, candidates: list[Candidate], chosen: Candidate) -> list[Candidate]:
         """The choice, the line, and those that are more accurate than everything smaller."""

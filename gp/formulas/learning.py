@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from gp.fitness.constants import exponent_of, spread
-from gp.fitness.rows import Data
 from gp.formulas.classes import fit_classes
 from gp.formulas.finishing import Formula
-from gp.formulas.fitting import ONE_THREAD, Found, fit_formula
+from gp.formulas.fitting import ONE_THREAD, Found, Vocabulary, fit_formula
 from gp.formulas.models import Model, decision_list, environment_with
 from gp.formulas.training import Effort, Entry, Learned, Training
-from gp.formulas.validation import prepared
 from gp.programs import declarations, notation
 from gp.programs.program import Primitive
 from gp.programs.types import NUMBER
@@ -46,6 +44,23 @@ def function_set(names: Sequence[str], definitions: Sequence[Value] = ()) -> lis
     return functions
 
 
+def vocabulary_of(functions: Sequence[Primitive], definitions: Sequence[Value]) -> Vocabulary:
+    defined = environment_with(definitions).table
+    return Vocabulary(functions, {name.name for name in defined if isinstance(name, Symbol)})
+
+
+def heeding_error_bars(training: Training, effort: Effort) -> tuple[Training, Effort]:
+    """With the weights and the loss that they call for, if there are any."""
+    if not training.error_bars:
+        return training, effort
+    if effort.loss == "relative":
+        raise SchemeError("fit", "error bars give each row's noise, so the loss can't be relative")
+    data, loss = training.data, "mse" if effort.loss == "auto" else effort.loss
+    if loss == "mae":  # an absolute error counts in bars, not their squares
+        data = data._replace(weights=np.sqrt(data.weights))
+    return replace(training, data=data, error_bars=False), replace(effort, loss=loss)
+
+
 def learn(
     training: Training,
     functions: Sequence[Primitive],
@@ -54,16 +69,15 @@ def learn(
     host: Host,
 ) -> Learned:
     """`host.seed` must be set."""
-    assert host.seed is not None
-    names, classes = [entry.variable for entry in training.inputs], training.classes
+    classes, vocabulary = training.classes, vocabulary_of(functions, definitions)
+    training, effort = heeding_error_bars(training, effort)
 
     def model(program: Value) -> Model:
         return Model(training.target, training.inputs, program, definitions)
 
     if not classes:
         with ONE_THREAD, np.errstate(all="ignore"):
-            rows = prepared(training, host.seed)
-            found = fit_formula(rows, names, functions, effort, host, training.gappy)
+            found = fit_formula(training, vocabulary, effort, host)
         entries = {
             id(formula): Entry(
                 model(formula.datum), formula.validation, formula.is_line, formula.length
@@ -72,7 +86,7 @@ def learn(
         }
         return _learned(list(entries.values()), entries[id(found.chosen)], [found])
     with ONE_THREAD, np.errstate(all="ignore"):
-        order, stages = fit_classes(training, functions, effort, host)
+        order, stages = fit_classes(training, vocabulary, effort, host)
     labels = [classes[number] for number in order]
 
     def entry(formulas: Sequence[Formula], is_line: bool = False) -> Entry:
@@ -105,20 +119,3 @@ def _learned(front: list[Entry], chosen: Entry, stages: Sequence[Found]) -> Lear
         next((reason for reason in ("interrupted", "seconds") if reason in reasons), reasons[-1]),
         stages[0].loss if stages else "classes",
     )
-
-
-def quality(model: Model, data: Data, classes: Sequence[str]) -> float | None:
-    """R², or for a classifier the share that is right. None where there is nothing to measure."""
-    if not len(data.targets):
-        return None
-    predicted = model.predict(data.inputs)
-    with np.errstate(all="ignore"):
-        weights = np.ldexp(data.weights, -exponent_of(data.weights))
-        if classes:
-            right = predicted == np.array(classes, object)[data.targets.astype(int)]
-            return float(np.average(right, weights=weights))
-        # Brought near 1 and then near 0, so that neither size nor offset costs digits.
-        predicted, targets = np.ldexp([predicted, data.targets], -exponent_of(data.targets))
-        if not (unit := spread(targets - targets[0], weights)):
-            return None
-        return 1 - float(np.average(((predicted - targets) / unit) ** 2, weights=weights))

@@ -73,9 +73,7 @@ class Proposals:
         random = self.random
         program, dart = random.choice(self.variables), random.random()
         if dart < 0.15 and self.binary:
-            program = call(
-                random.choice(self.binary), (program, random.choice(self.variables))
-            )
+            program = call(random.choice(self.binary), (program, random.choice(self.variables)))
         if dart < 0.05 or dart > 0.75:
             return self.wrapped(program)
         return self.shifted(program) if dart > 0.55 else program
@@ -161,9 +159,7 @@ class Proposals:
             )
         if dart < 0.82 and self.unary:
             return graft(path, call(random.choice(self.unary), (part,)))
-        return graft(
-            path, call(random.choice(self.scaling), (part, random.choice(self.variables)))
-        )
+        return graft(path, call(random.choice(self.scaling), (part, random.choice(self.variables))))
 
     def _beside(self, a: Program, b: Program) -> Program:
         return self.dataset.builder(

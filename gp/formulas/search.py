@@ -29,8 +29,8 @@ from gp.formulas import tuning
 from gp.formulas.dataset import LOGARITHM, Dataset
 from gp.formulas.laws.archive import by_length
 from gp.formulas.laws.fitter import LawFitter
-from gp.formulas.laws.search import Laws, LawSearch
 from gp.formulas.laws.frames import Frame, FramedFitter, FramedSearch
+from gp.formulas.laws.search import Laws, LawSearch
 from gp.formulas.noise import losses_for
 from gp.formulas.sums.records import formulas_of, least_error
 from gp.formulas.sums.roles import Memory, next_roles
@@ -49,8 +49,8 @@ class SearchData(Fitness):
     box: Sequence[Interval]
     loss: str
     largest: int  # of a formula, in nodes
+    whole: str  # identifies all the data, of which the search may see only a sample
     unbred: Sequence[Primitive] = ()  # functions that only whole formulas use
-    whole: str = ""  # identifies all the data, of which the search may see only a sample
     frame: Frame | None = None  # the form within which it is to stay
     released: Sequence[Any] = ()  # its identity in a checkpoint of format 1
 

@@ -14,13 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gp.fitness.rows import Data, Floats
-from gp.formulas.tuning import POLISH_ROWS
 from gp.formulas.fitting import ONE_THREAD
 from gp.formulas.forms.curves import Curve, Rows
 from gp.formulas.forms.noise import are_counts, has_one_sign, near_one, relative_sizes
 from gp.formulas.forms.templates import formula_template, placeholders
 from gp.formulas.gaps import having
 from gp.formulas.training import Constant, Entry, Training
+from gp.formulas.tuning import POLISH_ROWS
 from gp.tables.messages import counted, listed
 from sexpr.native.refusal import Unsupported
 

@@ -15,7 +15,7 @@ from gp.formulas.dataset import Dataset
 from gp.formulas.encoding import Input
 from gp.formulas.forms.form import Form, mistake
 from gp.formulas.forms.templates import expanded, form_template, placeholders, with_leaves
-from gp.formulas.front import Candidate, Finds, Finisher
+from gp.formulas.front import Candidate, Finisher
 from gp.formulas.laws.frames import FORM, Frame, with_operand
 from gp.formulas.laws.shapes import Shapes
 from gp.formulas.training import Template
@@ -62,7 +62,9 @@ class Holes(NamedTuple):
         """`fit` finds the constants to start from, given simple fillings."""
         template, operands = self.outline()
         code = form(system("lambda"), make_list(operands), template.program)
-        op = declarations.function(FORM, evaluate(code, environment), [NUMBER] * len(operands), NUMBER)
+        op = declarations.function(
+            FORM, evaluate(code, environment), [NUMBER] * len(operands), NUMBER
+        )
         holes, starts = _variables_of_holes(self.form, self.inputs), []
         variables = operands[len(template.names) : -len(holes)]
         for choice in itertools.islice(itertools.product(*[[1.0, *x] for x in holes]), MOST_STARTS):
