@@ -15,7 +15,7 @@ from gp.fitness.linear import solve
 from gp.fitness.rows import Data, Floats
 from gp.formulas.dataset import Dataset
 from gp.formulas.fitting import Found, Vocabulary, fit_formula
-from gp.formulas.front import Candidate, Finisher
+from gp.formulas.front import Candidate, Finisher, Measures
 from gp.formulas.gaps import Columns, Gaps, Mask
 from gp.formulas.length import digits
 from gp.formulas.projection import Projection
@@ -89,14 +89,12 @@ class _ClassFinisher(Finisher):
     def surprise(self, error: float) -> float:
         return error
 
-    def fit_length(self, program: Program, loss: str) -> tuple[float, float]:
-        rows = self.search
-        tape = rows.tuner.tape([program])
-        values, slopes = rows.tuner.evaluate(tape, tape.start)
-        curvature = rows.shares * (1 - np.tanh(values[0] / 2) ** 2) / 4
-        influences = np.sqrt((slopes * tape.start[:, None]) ** 2 @ curvature)
-        error = self.error(rows, values[0], loss)
-        return error, rows.evidence * error + digits(influences.tolist(), rows.evidence**-0.5)
+    def measures(self, values: Floats, effects: Floats, loss: str) -> Measures:
+        rows, error = self.search, self.error(self.search, values, loss)
+        curvature = rows.shares * (1 - np.tanh(values / 2) ** 2) / 4
+        influences = np.sqrt(effects**2 @ curvature).tolist()
+        signal = float(values**2 @ curvature)
+        return Measures(error, rows.evidence * error, influences, rows.evidence**-0.5, signal)
 
     def polished(self, candidate: Candidate, rows: Dataset, urgent: bool) -> Program:
         return _logistic(candidate.program, candidate.terms, rows, self.hurry)

@@ -15,7 +15,7 @@ from gp.fitness.rows import Floats
 from gp.formulas import tuning
 from gp.formulas.dataset import Dataset
 from gp.formulas.laws.archive import Law, by_length
-from gp.formulas.length import Symbols, fit_length
+from gp.formulas.length import Symbols, digits, line_length, misfit, uncertainty
 from gp.formulas.line import straight_line
 from gp.formulas.noise import relative_factors
 from gp.formulas.snapping import snapped
@@ -42,10 +42,18 @@ class Candidate:
     is_line: bool = False
 
 
+class Measures(NamedTuple):
+    """A formula on the search's rows."""
+
+    error: float
+    misfit: float  # the length of its errors
+    influences: list[float]  # of its constants
+    doubt: float
+    signal: float  # the variance that it explains
+
+
 def _preference(candidate: Candidate) -> tuple[float, int]:
-    """Absolute noise is the plainer story, so relative noise has to do better."""
-    handicap = tuning.RELATIVE_COST if candidate.loss == "relative" else 0.0
-    return candidate.length + handicap, candidate.program.size
+    return candidate.length, candidate.program.size
 
 
 def _shortening(candidates: Sequence[Candidate]) -> list[Candidate]:
@@ -92,41 +100,50 @@ class Finisher:
     def has_pole(self, program: Program) -> bool:
         return self.search.ranges.value(program) is POLE
 
-    def _factors(self, rows: Dataset, loss: str) -> Floats | float:
-        """What turns a row's error into units of the search's spread, under that loss."""
-        factors = relative_factors(rows.data.targets, rows.shares) if loss == "relative" else 1.0
-        return factors / self.search.spread
+    def _factors(self, rows: Dataset, values: Floats, loss: str) -> Floats | float:
+        """What turns a row's error into units of the search's spread, under that loss.
+
+        Between kinds of noise, errors are relative to the formula: relative to the targets, a
+        formula that is too small everywhere would seem a close fit.
+        """
+        if loss != "relative":
+            return 1 / self.search.spread
+        sizes = values if len(self.losses) > 1 else rows.data.targets
+        return relative_factors(sizes, rows.shares) / self.search.spread
 
     def error(self, rows: Dataset, values: Floats, loss: str) -> float:
-        gaps = np.abs(values - rows.data.targets) * self._factors(rows, loss)
+        gaps = np.abs(values - rows.data.targets) * self._factors(rows, values, loss)
         error = float((gaps @ rows.shares) ** 2 if loss == "mae" else gaps * gaps @ rows.shares)
         return error if error < math.inf else math.inf
 
     def surprise(self, error: float) -> float:
-        """The description length of one row, up to a constant."""
+        """The length of one row's error, up to a constant."""
         return math.log(error + self.floor) / 2
 
-    def fit_length(self, program: Program, loss: str) -> tuple[float, float]:
-        """On the search's rows: the error, and the length of that and the constants' digits."""
-        rows = self.search
-        tape = rows.tuner.tape([program])
-        values, slopes = rows.tuner.evaluate(tape, tape.start)
-        slopes *= tape.start[:, None]
-        slopes *= self._factors(rows, loss)
-        influences = np.sqrt((slopes * slopes) @ rows.shares)
-        error = self.error(rows, values[0], loss)
-        return error, fit_length(error + self.floor, rows.evidence, influences.tolist())
+    def measures(self, values: Floats, effects: Floats, loss: str) -> Measures:
+        """`effects` has a row for each constant: the constant times the formula's slope by it."""
+        rows, error = self.search, self.error(self.search, values, loss)
+        factors, fit = self._factors(rows, values, loss), (error + self.floor, rows.evidence, len(effects))
+        influences = np.sqrt((effects * factors) ** 2 @ rows.shares).tolist()
+        signal = float(((values - values @ rows.shares) * factors) ** 2 @ rows.shares)
+        return Measures(error, misfit(*fit), influences, uncertainty(*fit), signal)
 
     def _judged(
         self, program: Program, terms: list[Program], loss: str, is_line: bool = False
     ) -> Candidate:
-        fitted, length = self.fit_length(program, loss)
-        length += self.symbols.length(program)
-        checked = fitted
-        if self.checking:
+        rows = self.search
+        tape = rows.tuner.tape([program])
+        values, slopes = rows.tuner.evaluate(tape, tape.start)
+        fit = self.measures(values[0], slopes * tape.start[:, None], loss)
+        length = self.symbols.length(program) + digits(fit.influences, fit.doubt)
+        if is_line:
+            length = min(length, line_length(len(slopes), fit.signal, fit.doubt))
+        length, checked = length + fit.misfit, fit.error
+        if self.checking:  # whose rows count for as much as all the others
             checked = self.error(self.checking, self.checking.tuner.values([program])[0], loss)
-            length += tuning.VALIDATION_WEIGHT * self.search.evidence * self.surprise(checked)
-        return Candidate(program, terms, loss, length, fitted, checked, is_line)
+            length += rows.evidence * self.surprise(checked)
+        length = length if length < math.inf else math.inf
+        return Candidate(program, terms, loss, length, fit.error, checked, is_line)
 
     def _candidate(self, program: Program, terms: list[Program], loss: str) -> Candidate | None:
         dataset = self.weighted[loss]
@@ -187,8 +204,27 @@ class Finisher:
         found += filter(None, [*self._laws(finds.laws), *self._sums(finds.records)])
         if len(self.losses) > 1:
             found += self._under_other_losses(found)
-        loss = self.choose([*lines.values(), *found]).loss
+        loss = self._noise([*lines.values(), *found])
         return [lines[loss], *[candidate for candidate in found if candidate.loss == loss]]
+
+    def _noise(self, candidates: list[Candidate]) -> str:
+        """Absolute noise is the plainer story, so relative noise has to be clearly likelier.
+
+        Nor is it noise, if another formula comes much closer to the large targets on validation.
+        """
+        if len(self.losses) == 1:
+            return self.losses[0]
+        absolute, relative = (
+            self.choose([c for c in candidates if c.loss == loss]) for loss in ("mse", "relative")
+        )
+        handicap = tuning.RELATIVE_COST + tuning.RELATIVE_COST_PER_ROW * self.search.evidence
+        if not relative.length + handicap < absolute.length:
+            return "mse"
+        if rows := self.checking:
+            error = self.error(rows, rows.tuner.values([relative.program])[0], "mse")
+            if error > tuning.RELATIVE_SHORTFALL * absolute.checked:
+                return "mse"
+        return "relative"
 
     def _under_other_losses(self, candidates: list[Candidate]) -> Iterator[Candidate]:
         for loss in self.losses:

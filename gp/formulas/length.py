@@ -14,7 +14,7 @@ from gp.programs.declarations import built_in_name
 from gp.programs.primitives import PrimitiveSet
 from gp.programs.program import Primitive, Program
 
-ARITHMETIC = ("+", "-", "*", "%", "/")
+JOINING = ("+", "-", "*", "constant")
 
 
 class Symbols:
@@ -22,40 +22,57 @@ class Symbols:
 
     def __init__(self, primitives: PrimitiveSet) -> None:
         self.variable = max(tuning.VARIABLE_COST, math.log(len(primitives.variables)))
-        self.costs: dict[Primitive, tuple[float, bool]] = {}
+        self.names = {op: built_in_name(op) or "" for op in primitives.all}
 
-    def _cost(self, op: Primitive) -> tuple[float, bool]:
-        """And whether it is a function, inside which other functions cost more."""
-        if op.kind != "call":
-            return self.variable if op.kind == "variable" else tuning.CONSTANT_COST, False
-        name = built_in_name(op) or ""
-        return tuning.SYMBOL_COSTS.get(name, tuning.OTHER_FUNCTION_COST), name not in ARITHMETIC
-
-    def length(self, node: Program, within: int = 0) -> float:
-        if node.op not in self.costs:
-            self.costs[node.op] = self._cost(node.op)
-        total, is_function = self.costs[node.op]
-        if is_function:
-            total, within = total + tuning.NESTING_COST * within, within + 1
-        for arg in node.args:
-            total += self.length(arg, within)
+    def length(self, program: Program) -> float:
+        """What joins the terms of a sum costs less each time, as a reader comes to expect it."""
+        total, joining = 0.0, dict.fromkeys(JOINING, 1.0)
+        stack = [(program, 0)]
+        while stack:
+            node, within = stack.pop()
+            if node.op.kind == "variable":
+                total += self.variable
+                continue
+            name = self.names.get(node.op, "") if node.args else "constant"
+            cost = tuning.SYMBOL_COSTS.get(name, tuning.OTHER_FUNCTION_COST)
+            if name in joining:
+                cost *= joining[name]
+                joining[name] *= tuning.FAMILIARITY
+            elif name not in ("%", "/"):
+                cost, within = cost + tuning.NESTING_COST * within, within + 1
+            total += cost
+            for arg in node.args:
+                stack.append((arg, within))
         return total
 
 
-def fit_length(error: float, rows: float, influences: Iterable[float]) -> float:
-    """For the errors, whose mean square is `error`, and for the digits of the constants.
-
-    A constant's influence is the root mean square change in the formula's values that doubling it
-    would make, to first order. So over the noise in a mean, it is the constant over its uncertainty.
-    """
-    influences = list(influences)
-    spare = rows - len(influences)
-    if spare < 1 or not 0 < error < math.inf:
+def misfit(error: float, rows: float, constants: int) -> float:
+    """The length of errors whose mean square is `error`, after that many constants were fitted."""
+    if rows - constants < 1 or not 0 < error < math.inf:
         return math.inf
-    return rows / 2 * math.log(error * rows / spare) + digits(influences, math.sqrt(error / spare))
+    return rows / 2 * math.log(error * rows / (rows - constants))
+
+
+def uncertainty(error: float, rows: float, constants: int) -> float:
+    """That of a mean of the rows."""
+    return math.sqrt(error / max(rows - constants, 1))
 
 
 def digits(influences: Iterable[float], doubt: float) -> float:
-    least, most = tuning.LEAST_DIGITS, tuning.MOST_DIGITS
-    logs = [math.log(size / doubt) if size > doubt else 0.0 for size in influences]
-    return sum([least if log < least else most if log > most else log for log in logs])
+    """The length of constants, each of which needs as many digits as its uncertainty leaves it.
+
+    A constant's influence is the root mean square change in the formula's values that doubling it
+    would make, to first order. `doubt` is the influence that would be lost in the noise.
+    """
+    least = math.exp(tuning.LEAST_DIGITS)
+    return sum([math.log(max(size / doubt, least)) for size in influences])
+
+
+def line_length(constants: int, signal: float, doubt: float) -> float:
+    """Of the straight line in every input, whose shape no search chose and so needs no spelling.
+
+    Its slopes share the `signal`, a variance, and each pays for the same digits. So it is short
+    where many inputs matter a little, and long where most are idle or a law fits closely.
+    """
+    ratio = max(signal, 0.0) / max(constants - 1, 1) / doubt**2
+    return tuning.LINE_COST + constants * math.log(max(ratio, math.e)) / 2

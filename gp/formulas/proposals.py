@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from functools import cached_property
 from collections.abc import Sequence
 from random import Random
 from typing import TypeVar
@@ -13,7 +14,7 @@ import numpy as np
 from gp.formulas import tuning
 from gp.formulas.dataset import Dataset
 from gp.programs.declarations import built_in_name
-from gp.programs.program import Program, call, graft, nodes, path_to
+from gp.programs.program import Primitive, Program, call, graft, nodes, path_to
 from gp.programs.types import NUMBER
 
 T = TypeVar("T")
@@ -193,31 +194,37 @@ class LawProposals(Proposals):
         )
         return self.dataset.builder("*", factor if math.isfinite(factor) else 1.0, program)
 
+    @cached_property
+    def wrappers(self) -> list[Primitive]:
+        builder = self.dataset.builder
+        ops = [*self.unary, *filter(None, [self.power, builder.ops.get(builder.divide)])]
+        return [op for op in ops for _ in range(tuning.WRAPPERS.get(op.name.name, 1))]
+
     def wrapped(self, program: Program) -> Program:
         random, builder = self.random, self.dataset.builder
-        op = random.choice(
-            [
-                *self.unary,
-                *filter(
-                    None, [self.power, builder.ops.get(builder.divide), builder.ops.get("exp")]
-                ),
-            ]
-            or [None]
-        )
-        if op is None:
+        if not self.wrappers:
             return self.shifted(program)
+        op = random.choice(self.wrappers)
         name = op.name.name
         if name in ("exp", "sin", "cos", "tanh"):
             program = self.stretched(program)
             if name != "exp" and random.random() < 0.5:
                 program = builder("+", program, random.uniform(-3, 3))
-        elif random.random() < (0.3 if op is self.power else 0.5):
-            program = self.shifted(program)
+        elif random.random() < 0.5:
+            program = self.shifted(program) if name == "square" or not tuning.OUTSIDE else self.beyond(program)
         if op is self.power:
             return call(op, (program, builder.program(random.gauss(1, 1.2))))
         if len(op.operands) == 2:
             return call(op, (builder.program(1.0), program))
         return call(op, (program,))
+
+    def beyond(self, program: Program) -> Program:
+        """Its distance from a point outside its range."""
+        (typical, low, high), builder = self._range(program), self.dataset.builder
+        stretch = self.random.lognormvariate(0, 1.5)
+        if self.random.random() < 0.7:
+            return builder("+", program, (typical - low) * stretch - low)
+        return builder("+", builder("*", -1.0, program), high + (high - typical) * stretch)
 
     def rescaled(self, program: Program) -> Program:
         return self.dataset.builder("*", self.random.lognormvariate(0, 0.5), program)

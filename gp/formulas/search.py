@@ -128,10 +128,13 @@ class FormulaSearch(Strategy[Island, _Offer]):
         else:
             self.laws = FramedSearch(FramedFitter(few, losses, largest, search.frame))
 
-    def _share(self, promising: bool) -> float:
-        if self.is_framed:
-            return 1.0
-        return 0.0 if self.dataset.loss == "classes" else tuning.LAW_SHARES[not promising]
+    def _share(self, best_is_small: bool) -> float:
+        """Of the generations, for whole formulas."""
+        if self.is_framed or self.dataset.loss == "classes":
+            return float(self.is_framed)
+        share = tuning.LEAST_SHARE + (tuning.SMALL_BEST_SHARE if best_is_small else 0.0)
+        few = len(self.dataset.variables) <= tuning.FEW_INPUTS
+        return share + tuning.FEW_INPUTS_SHARE if few else share
 
     def start(self, island: int) -> Island:
         share = self._share(self.dataset.tuner.rows <= tuning.LAW_ROWS)

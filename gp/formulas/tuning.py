@@ -1,11 +1,13 @@
 """The numbers that steer `fit`."""
 
 # Description length, in nats.
-CONSTANT_COST, VARIABLE_COST, OTHER_FUNCTION_COST = 0.5, 1.0, 3.5
-SYMBOL_COSTS = {"+": 1.5, "-": 1.5, "*": 1.5, "%": 2.0, "/": 2.0, "square": 2.5}
+FAMILIARITY = 0.8
+LINE_COST = 3.0
+VARIABLE_COST, OTHER_FUNCTION_COST = 1.0, 3.5
+SYMBOL_COSTS = {"constant": 0.5, "+": 1.5, "-": 1.5, "*": 1.5, "%": 2.0, "/": 2.0, "square": 2.5}
 SYMBOL_COSTS |= {"sqrt": 3.0, "safe-sqrt": 3.0, "expt": 3.0, "exp": 3.0, "sin": 5.0, "cos": 5.0}
 NESTING_COST = 2.0  # for each function that a function is inside
-LEAST_DIGITS, MOST_DIGITS = 1.0, 30.0  # the least and the most, for one constant
+LEAST_DIGITS = 1.0  # the least and the most, for one constant
 
 # The search for whole formulas.
 LAW_ROWS = 256
@@ -37,15 +39,21 @@ PRESSURE = 2.0
 SWITCH = 0.3
 
 SEARCH_ROWS, VALIDATION_ROWS, POLISH_ROWS = 2000, 10_000, 20_000
-FEWEST_TO_VALIDATE = 250
+FEWEST_TO_VALIDATE = 201
 VALIDATION_SHARE = 0.2
 FEWEST_BLOCKS = 10
 CLOSE_REPLICATES, REPLICATES = 0.1, 3
 LARGEST_FORMULA = 100
 LONGEST_FRONT = 14
 VALIDATION_WEIGHT = 1.0
-LAW_SHARES = 0.75, 0.1
+LEAST_SHARE, FEW_INPUTS_SHARE, SMALL_BEST_SHARE = 0.1, 0.4, 0.3
 NODE_COST = 2.5
 SEEDED = 0.5
 OFF = set()
-RELATIVE_COST = 1.0
+RELATIVE_COST, RELATIVE_COST_PER_ROW = 1.0, 0.02
+RELATIVE_SHORTFALL = 2.0
+FEW_INPUTS = 3
+WRAPPERS = {"square": 3, "exp": 3, "%": 2, "/": 2, "expt": 2}
+OUTSIDE = True
+MOVES["repeat"] = 1
+BYSIZE = SMALL = 0

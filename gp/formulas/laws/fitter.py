@@ -14,7 +14,7 @@ from gp.formulas.dataset import Dataset
 from gp.formulas.laws.archive import Archive, Law
 from gp.formulas.laws.shapes import Shapes
 from gp.formulas.laws.solver import solve
-from gp.formulas.length import Symbols, fit_length
+from gp.formulas.length import Symbols, digits, misfit, uncertainty
 from gp.formulas.noise import relative_factors
 from gp.programs.program import Program
 
@@ -73,7 +73,8 @@ class LawFitter:
         )
         if not error < math.inf:
             return None
-        length = symbols + fit_length(error, dataset.evidence, influences.tolist())
+        fit = error, dataset.evidence, len(influences)
+        length = symbols + misfit(*fit) + digits(influences.tolist(), uncertainty(*fit))
         if not length < bar:
             return None
         # In preorder, each coefficient comes before the constants of its term.

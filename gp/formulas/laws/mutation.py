@@ -93,12 +93,21 @@ class Mutation:
         return self.proposals.joined(parent, guest, True)
 
     def redraw(self, parent: Program) -> Program:
-        def drawn(part: Program) -> Program:
-            if is_adjustable(part):
-                return self.builder.program(part.value * self.random.lognormvariate(0, 1))
-            return call(part.op, (*map(drawn, part.args),)) if part.args else part
+        return self._somewhere(parent, self._redrawn)
 
-        return self._somewhere(parent, drawn)
+    def repeat(self, parent: Program) -> Program:
+        """With one more term, like one that it has."""
+        term = parent
+        while term.op is self.builder.ops["+"]:
+            term = self.random.choice(term.args)
+        return self.builder("+", parent, self._redrawn(self.proposals.echo(term)))
+
+    def _redrawn(self, part: Program) -> Program:
+        if is_adjustable(part):
+            return self.builder.program(part.value * self.random.lognormvariate(0, 0.7))
+        if part.op is self.builder.ops["+"] and is_adjustable(part.args[1]):
+            return self.proposals.shifted(self._redrawn(part.args[0]))
+        return call(part.op, (*map(self._redrawn, part.args),)) if part.args else part
 
     def afresh(self, parent: Program) -> Program:
         program = self.proposals.atom()
