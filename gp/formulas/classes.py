@@ -17,7 +17,6 @@ from gp.formulas.dataset import Dataset
 from gp.formulas.fitting import Found, Vocabulary, fit_formula
 from gp.formulas.front import Candidate, Finisher, Measures
 from gp.formulas.gaps import Columns, Gaps, Mask
-from gp.formulas.length import digits
 from gp.formulas.projection import Projection
 from gp.formulas.training import Effort, Training
 from gp.formulas.validation import distinct_rows

@@ -123,7 +123,10 @@ class Finisher:
     def measures(self, values: Floats, effects: Floats, loss: str) -> Measures:
         """`effects` has a row for each constant: the constant times the formula's slope by it."""
         rows, error = self.search, self.error(self.search, values, loss)
-        factors, fit = self._factors(rows, values, loss), (error + self.floor, rows.evidence, len(effects))
+        factors, fit = (
+            self._factors(rows, values, loss),
+            (error + self.floor, rows.evidence, len(effects)),
+        )
         influences = np.sqrt((effects * factors) ** 2 @ rows.shares).tolist()
         signal = float(((values - values @ rows.shares) * factors) ** 2 @ rows.shares)
         return Measures(error, misfit(*fit), influences, uncertainty(*fit), signal)

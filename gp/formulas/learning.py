@@ -84,7 +84,7 @@ def learn(
             )
             for formula in found.front
         }
-        return _learned(list(entries.values()), entries[id(found.chosen)], [found])
+        return learned_from(list(entries.values()), entries[id(found.chosen)], [found])
     with ONE_THREAD, np.errstate(all="ignore"):
         order, stages = fit_classes(training, vocabulary, effort, host)
     labels = [classes[number] for number in order]
@@ -105,10 +105,10 @@ def learn(
         ]
         choices.append([min(group, key=lambda formula: formula.length) for group in fitting])
     front = {tuple(map(id, choice)): entry(choice, choice == lines) for choice in choices}
-    return _learned(list(front.values()), front[tuple(map(id, chosen))], stages)
+    return learned_from(list(front.values()), front[tuple(map(id, chosen))], stages)
 
 
-def _learned(front: list[Entry], chosen: Entry, stages: Sequence[Found]) -> Learned:
+def learned_from(front: list[Entry], chosen: Entry, stages: Sequence[Found]) -> Learned:
     reasons = [stage.stop_reason for stage in stages] or ["target"]
     return Learned(
         sorted(front, key=lambda entry: entry.model.size),

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from gp.formulas import tuning
 from gp.programs.declarations import built_in_name
 from gp.programs.primitives import PrimitiveSet
-from gp.programs.program import Primitive, Program
+from gp.programs.program import Program
 
 JOINING = ("+", "-", "*", "constant")
 

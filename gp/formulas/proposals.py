@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import itertools
 import math
-from functools import cached_property
 from collections.abc import Sequence
+from functools import cached_property
 from random import Random
 from typing import TypeVar
 
@@ -211,7 +211,11 @@ class LawProposals(Proposals):
             if name != "exp" and random.random() < 0.5:
                 program = builder("+", program, random.uniform(-3, 3))
         elif random.random() < 0.5:
-            program = self.shifted(program) if name == "square" or not tuning.OUTSIDE else self.beyond(program)
+            program = (
+                self.shifted(program)
+                if name == "square" or not tuning.OUTSIDE
+                else self.beyond(program)
+            )
         if op is self.power:
             return call(op, (program, builder.program(random.gauss(1, 1.2))))
         if len(op.operands) == 2:

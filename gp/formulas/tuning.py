@@ -57,3 +57,4 @@ WRAPPERS = {"square": 3, "exp": 3, "%": 2, "/": 2, "expt": 2}
 OUTSIDE = True
 MOVES["repeat"] = 1
 BYSIZE = SMALL = 0
+FORM_SHARE = 0.2

@@ -11,6 +11,7 @@ import numpy as np
 
 from gp.fitness.constants import is_adjustable, with_constants
 from gp.fitness.linear import least_squares
+from gp.formulas import tuning
 from gp.formulas.dataset import Dataset
 from gp.formulas.encoding import Input
 from gp.formulas.forms.form import Form, mistake
@@ -26,6 +27,7 @@ from sexpr.compile.evaluator import evaluate
 from sexpr.syntax.expander import system
 from sexpr.values.data import Symbol, Value, form, make_list, reachable, unfold
 from sexpr.values.environment import Environment
+from sexpr.values.errors import SchemeError
 from sexpr.values.printer import write
 
 MOST_STARTS = 5
@@ -43,7 +45,7 @@ def _variables_of_holes(whole: Form, inputs: Sequence[Input]) -> list[list[Symbo
 
 class Holes(NamedTuple):
     form: Form
-    inputs: Sequence[Input]
+    inputs: list[Input]
 
     def outline(self) -> tuple[Template, list[Symbol]]:
         """With a name in each hole and a constant for each group; and the names of its operands."""
@@ -53,10 +55,13 @@ class Holes(NamedTuple):
         variables = [entry.variable for entry in self.inputs if entry.variable in mentioned]
         return template, [*placeholders(template), *variables, *blanks]
 
-    def extra_nodes(self) -> int:
-        """By how many the form is larger than a call of its frame."""
+    def largest_call(self, max_size: int | None) -> int:
+        """The most nodes that a call of the frame may have, if the whole formula has `max_size`."""
         template, operands = self.outline()
-        return loose(template.program).size - 1 - len(operands)
+        least = loose(template.program).size
+        if max_size is not None and max_size < least:
+            raise SchemeError("fit", f"the form has at least {least} nodes, not", max_size)
+        return 1 + len(operands) + (tuning.LARGEST_LAW if max_size is None else max_size - least)
 
     def frame(self, environment: Environment, fit: Callable[[Template], Template | None]) -> Frame:
         """`fit` finds the constants to start from, given simple fillings."""
@@ -81,11 +86,17 @@ class Holes(NamedTuple):
     def template(self, datum: Value) -> Template:
         """From a call of the frame."""
         outline, operands = self.outline()[0], unfold(datum)[0][1:]
-        filled = form_template(self.form, self.inputs, operands[-len(self.form.holes) :])
+        fillings = [with_leaves(x, _exact_if_one) for x in operands[-len(self.form.holes) :]]
+        filled = form_template(self.form, self.inputs, fillings)
         template, _ = expanded(filled, self.inputs)
         own = dict(zip(outline.names, map(float, operands[: len(outline.names)]), strict=True))
         pairs = zip(template.names, template.values, strict=True)
         return template._replace(values=tuple(own.get(name, value) for name, value in pairs))
+
+
+def _exact_if_one(leaf: Value) -> Value:
+    """The 1 in `1/x` is no constant to fit."""
+    return int(leaf) if type(leaf) is float and abs(leaf) == 1 else leaf
 
 
 def _with_floats(program: Value, values: Iterator[float]) -> Value:

@@ -5,32 +5,26 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from gp.fitness.rows import Data
-from gp.formulas.fitting import ONE_THREAD
-from gp.formulas.forms.fitting import fit_template
-from gp.formulas.forms.form import Form, mistake
+from gp.formulas import tuning
+from gp.formulas.fitting import ONE_THREAD, Vocabulary, fit_formula
+from gp.formulas.forms.fitting import Fitted, fit_template
+from gp.formulas.forms.form import Form
+from gp.formulas.forms.holes import FramedFinisher, Holes
 from gp.formulas.forms.search import Work
 from gp.formulas.forms.templates import form_template, program_of
 from gp.formulas.gaps import FEWEST_ROWS, having
-from gp.formulas.learning import learn
+from gp.formulas.learning import heeding_error_bars, learn, learned_from, vocabulary_of
 from gp.formulas.models import Model, environment_with
-from gp.formulas.training import Effort, Entry, Learned, Training
+from gp.formulas.training import Effort, Entry, Learned, Template, Training
 from gp.native.ledger import clock
 from gp.programs.program import Primitive
 from gp.runs.host import Host
-from sexpr.values.data import Value
+from sexpr.values.data import Symbol, Value, reachable
 from sexpr.values.errors import SchemeError
-
-
-def _loss_for(training: Training, wanted: str) -> str:
-    if not training.error_bars:
-        return wanted
-    if wanted == "relative":
-        raise SchemeError("fit", "error bars give each row's noise, so the loss can't be relative")
-    return "mse" if wanted == "auto" else wanted
 
 
 def _complete(training: Training, positions: Sequence[int]) -> Training:
@@ -47,6 +41,86 @@ def _complete(training: Training, positions: Sequence[int]) -> Training:
     )
 
 
+class _Fits:
+    """Fits of one form, or of its fillings, that share a clock."""
+
+    def __init__(
+        self,
+        training: Training,
+        definitions: Sequence[Value],
+        starts: Mapping[str, float],
+        work: Work,
+    ) -> None:
+        self.training = training
+        self.definitions = definitions
+        self.environment = environment_with(definitions)
+        self.starts = starts
+        self.work = work
+
+    def fit(self, template: Template, loss: str, starts: Mapping[str, float]) -> Fitted:
+        """On the rows that have its columns."""
+        named = {part for part in reachable([template.program]) if type(part) is Symbol}
+        positions = [
+            position
+            for position, entry in enumerate(self.training.inputs)
+            if entry.variable in named or entry.column in template.groups
+        ]
+        data = _complete(self.training, positions).data
+        inputs = [self.training.inputs[position] for position in positions]
+        data = data._replace(inputs=data.inputs[positions])
+        return fit_template(template, inputs, data, self.environment, loss, starts, self.work)
+
+    def entry(
+        self, template: Template, validation: float | None = None, length: float = 0.0
+    ) -> Entry:
+        training = self.training
+        model = Model(training.target, training.inputs, program_of(template), self.definitions)
+        return Entry(model, validation, False, length, template)
+
+
+def _no_constants() -> SchemeError:
+    advice = "look for a division by zero, or a root, power or logarithm of a negative number"
+    return SchemeError("fit", f"found no constants that give every row a value; {advice}")
+
+
+def _with_holes(
+    fits: _Fits, holes: Holes, vocabulary: Vocabulary, effort: Effort, host: Host
+) -> Learned:
+    work, began = fits.work, clock()
+    ending, work.deadline = work.deadline, began + (effort.seconds or math.inf) * tuning.FORM_SHARE
+
+    def start_of(template: Template) -> Template | None:
+        fitted = fits.fit(template, effort.loss, fits.starts)
+        return fitted.template if fitted.misfit < math.inf else None
+
+    frame = holes.frame(fits.environment, start_of)
+    host.interrupted = work.interrupted
+    if not frame.starts:
+        raise _no_constants()
+    searching = replace(
+        effort,
+        seconds=effort.seconds and max(ending - clock(), 0.01) * (1 - tuning.FORM_SHARE / 2),
+        max_size=holes.largest_call(effort.max_size),
+    )
+    finisher = partial(FramedFinisher, frame)
+    found = fit_formula(fits.training, vocabulary._replace(frame=frame), searching, host, finisher)
+    work.deadline, work.late, work.interrupted = ending, False, host.interrupted
+    entries = {}
+    for formula in found.front:
+        if formula.is_line:
+            model = Model(fits.training.target, holes.inputs, formula.datum, fits.definitions)
+            entries[id(formula)] = Entry(model, formula.validation, True, math.inf)
+            continue
+        template = holes.template(formula.datum)
+        if formula is found.chosen:  # in full, and on all the rows
+            fitted = fits.fit(template, found.loss, {})
+            template = fitted.template if fitted.misfit < math.inf else template
+        entries[id(formula)] = fits.entry(template, formula.validation, formula.length)
+    host.interrupted = work.interrupted
+    learned = learned_from(list(entries.values()), entries[id(found.chosen)], [found])
+    return replace(learned, seconds=max(learned.seconds, clock() - began))
+
+
 def learn_form(
     training: Training,
     form: Form,
@@ -56,34 +130,30 @@ def learn_form(
     effort: Effort,
     host: Host,
 ) -> Learned:
-    """`host.seed` must be set. Of `effort`, only `seconds` and `loss` bear on the form."""
+    """`host.seed` must be set. Of `effort`, only `seconds` and `loss` bear on a form with no holes."""
     assert host.seed is not None
     if training.classes:
         raise SchemeError("fit", f"a form gives numbers, but {training.target} holds classes")
-    if form.holes:
-        raise mistake(form.text, form.holes[0].offset, "a form with ? can't be fitted")
-    began, loss = clock(), _loss_for(training, effort.loss)
-    read = {*form.columns, *form.groups}
+    began, read = clock(), {*form.columns, *form.groups}
     positions = [at for at, entry in enumerate(training.inputs) if entry.column in read]
-    inputs = [training.inputs[at] for at in positions]
-    training = _complete(training, positions)
-    data = Data(training.data.inputs[positions], training.data.targets, training.data.weights)
-    if training.error_bars and loss == "mae":  # an absolute error counts in bars, not their squares
-        data = data._replace(weights=np.sqrt(data.weights))
+    training, effort = heeding_error_bars(_complete(training, positions), effort)
     random = np.random.default_rng(host.seed % (1 << 64))
     work = Work(random, began + (effort.seconds or math.inf), host.interrupted)
-    with ONE_THREAD:
-        template, environment = form_template(form, inputs), environment_with(definitions)
-        fitted = fit_template(template, inputs, data, environment, loss, starts, work)
+    fits = _Fits(training, definitions, starts, work)
+    with ONE_THREAD, np.errstate(all="ignore"):
+        if form.holes:
+            holes, vocabulary = Holes(form, training.inputs), vocabulary_of(functions, definitions)
+            return _with_holes(fits, holes, vocabulary, effort, host)
+        fitted = fits.fit(form_template(form, training.inputs), effort.loss, starts)
     host.interrupted = work.interrupted
     if fitted.misfit == math.inf:
-        advice = "look for a division by zero, or a root, power or logarithm of a negative number"
-        raise SchemeError("fit", f"found no constants that give every row a value; {advice}")
-    model = Model(training.target, training.inputs, program_of(fitted.template), definitions)
-    chosen = Entry(model, None, False, template=fitted.template)
+        raise _no_constants()
+    chosen = fits.entry(fitted.template)
     plain = replace(effort, loss=fitted.loss, searches=False, max_size=None)
     others = learn(training, functions, definitions, plain, host).front
-    line = next(entry for entry in others if entry.is_line)._replace(validation=None)
+    line = next(entry for entry in others if entry.is_line)._replace(
+        validation=None, length=math.inf
+    )
     reason = "interrupted" if host.interrupted else "seconds" if work.late else "converged"
     front = sorted([chosen, line], key=lambda entry: entry.model.size)
     return Learned(front, chosen, [], work.evaluations, clock() - began, reason, fitted.loss)

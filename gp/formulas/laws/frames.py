@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gp.formulas import tuning
 from gp.formulas.dataset import Dataset
 from gp.formulas.laws.fitter import LawFitter
 from gp.formulas.laws.mutation import Mutation
@@ -44,7 +43,7 @@ def with_operand(program: Program, position: int, operand: Program) -> Program:
 
 class FramedFitter(LawFitter):
     def __init__(self, dataset: Dataset, losses: Sequence[str], largest: int, frame: Frame) -> None:
-        super().__init__(dataset, losses, min(largest, len(frame.op.operands) + tuning.LARGEST_LAW))
+        super().__init__(dataset, losses, largest)
         self.frame = frame
 
     def plain(self, program: Program) -> tuple[Program, list[Program]]:
