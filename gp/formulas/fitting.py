@@ -139,6 +139,7 @@ def _undominated(front: list[Formula]) -> list[Formula]:
     kept: list[Formula] = []
     for formula in sorted(front, key=lambda formula: (formula.program.size, formula.error)):
         dominated = any(other.error <= formula.error for other in kept)
+        dominated |= formula.program.size == front[0].program.size
         if formula is front[0] or formula.is_line or not dominated:
             kept.append(formula)
     return kept

@@ -10,18 +10,19 @@ from typing import NamedTuple
 import numpy as np
 
 from gp.evaluation.intervals import POLE
-from gp.fitness.constants import is_finite
+from gp.fitness.constants import is_adjustable, is_finite
 from gp.fitness.rows import Floats
 from gp.formulas import tuning
 from gp.formulas.dataset import Dataset
 from gp.formulas.laws.archive import Law, by_length
+from gp.formulas.laws.shapes import Shapes
 from gp.formulas.length import Symbols, digits, line_length, misfit, uncertainty
 from gp.formulas.line import straight_line
 from gp.formulas.noise import relative_factors
 from gp.formulas.snapping import snapped
 from gp.formulas.sums.records import Record, formulas_of, pareto
 from gp.formulas.sums.views import views_of
-from gp.programs.program import Program
+from gp.programs.program import Program, nodes
 
 
 class Finds(NamedTuple):
@@ -181,6 +182,18 @@ class Finisher:
             for program, terms in formulas_of(record, views):
                 yield self._candidate(program, terms, loss)
 
+    def natural(self, law: Program) -> Program:
+        """Multiplied out, if that takes no more constants: `a*x + b*x^3` says what each term does."""
+        dataset, shapes = self.search, Shapes(self.search)
+        simple = dataset.simplified(law)
+        try:
+            wide = dataset.simplified(shapes.program(shapes.multiplied_out(law)))
+        except (ArithmeticError, ValueError):
+            return simple
+        counts = [sum(map(is_adjustable, nodes(program))) for program in (wide, simple)]
+        fits = counts[0] <= counts[1] and wide.size <= min(simple.size + 1, self.largest)
+        return wide if fits else simple
+
     def _laws(self, laws: Sequence[Law]) -> Iterator[Candidate | None]:
         """The shortest description first, and none that a smaller law beats by far."""
         taken: list[Law] = []
@@ -190,7 +203,7 @@ class Finisher:
             rivals = [t for t in taken if t.program.size <= law.program.size and t.loss == law.loss]
             if len(rivals) < 3 and not any(math.isclose(t.length, law.length) for t in rivals):
                 taken.append(law)
-                yield self._candidate(law.program, [], law.loss)
+                yield self._candidate(self.natural(law.program), [], law.loss)
 
     def simplest(self) -> list[Program]:
         """What there is to choose from, whatever the search found."""

@@ -243,6 +243,8 @@ class _Rewriter:
                 is_negative = not is_negative
             elif part.value != 1:
                 above.append(part)
+        if sum(is_number(factor.value) for factor in above) > 1:  # together they might overflow
+            return node
         for factor in list(below):
             if _shape(factor) == ("exp", 1) and (exponent := self.negated(factor.args[0])):
                 below.remove(factor)

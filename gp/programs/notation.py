@@ -34,6 +34,11 @@ def couples(chain: Value) -> list[list[Value]]:
     return pairs if tail is NIL and all(len(pair) == 2 for pair in pairs) else []
 
 
+def _is_negation(datum: Value, own: Collection[str]) -> bool:
+    parts = unfold(datum)[0]
+    return len(parts) == 2 and parts[0] is Symbol("-") and "-" not in own
+
+
 def _can_follow_where(bindings: Value, in_turn: bool) -> bool:
     """Whether the definitions mean the same however they are read: in turn, or all at once."""
     pairs = couples(bindings)
@@ -111,7 +116,9 @@ def infix(
                     _STRENGTH[name],
                     "/" if name == "%" and name in spelled_out else name,
                 )
-                text = operand(first, strength + (strength == 3) / 4)
+                # -a * b needs no brackets, since it is the same read either way.
+                least = _NEGATION if _is_negation(first, own) and name in "*/" else strength
+                text = operand(first, least + (strength == 3) / 4)
                 for later in rest:
                     shown = operand(later, strength + 0.25)
                     if shown[0] == "-" and name == "+":  # a + -2 * b is a - 2 * b, to the bit

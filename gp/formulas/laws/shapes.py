@@ -124,6 +124,19 @@ class Shapes:
         inner = [Term(scale / unit, above, below) for scale, above, below in terms]
         return Term(unit, (self.program(inner),))
 
+    def multiplied_out(self, node: Program) -> list[Term]:
+        """Its terms, none of which has a sum as a factor."""
+        done, waiting = list[Term](), list(self.terms(node))
+        while waiting:
+            scale, above, below = term = waiting.pop()
+            sums = [at for at, factor in enumerate(above) if self.names.get(factor.op) in ("+", "-")]
+            if not sums or len(waiting) + len(done) > node.size:
+                done.append(term)
+                continue
+            rest = Term(scale, above[: sums[0]] + above[sums[0] + 1 :], below)
+            waiting += [self._product(rest, part) for part in self.terms(above[sums[0]])]
+        return self._sum(done)
+
     def _chain(self, factors: Sequence[Program]) -> Program:
         product = factors[0]
         for factor in factors[1:]:
