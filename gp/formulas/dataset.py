@@ -73,6 +73,7 @@ class Dataset:
         # Below this relative error, a fit is exact to within rounding.
         rounding = min(1e-15 * float(np.abs(data.targets).max()) / self.spread, 1e100)
         self.floor = max(1e-26, rounding**2)
+        self.exact = 1e4 * self.floor  # which leaves room for rounding to add up
         # And below this, no gain is worth a node: for classes, it is a part of one wrong row.
         self.slack = (
             2 / (len(data.targets) * self.spread**2 + 1e-100) if loss == "classes" else self.floor

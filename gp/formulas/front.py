@@ -85,7 +85,7 @@ class Finisher:
         self.hurry = hurry
         self.weighted = {loss: search.under(loss) for loss in losses}
         self.symbols = Symbols(search.primitives)
-        self.floor = 1e4 * search.floor
+        self.floor = search.exact
 
     def fitted(self, program: Program, terms: list[Program], dataset: Dataset) -> Program:
         return self._refitted(program, dataset, 6)

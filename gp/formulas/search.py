@@ -212,7 +212,7 @@ class FormulaSearch(Strategy[Island, _Offer]):
             with np.errstate(all="ignore"):
                 error = max(dataset.error(dataset.tuner.values([program])[0]), dataset.floor)
             known.append((error, program.size))
-            solved |= error < 1e4 * dataset.floor
+            solved |= error < dataset.exact
         lengths = [
             (dataset.evidence / 2 * math.log(error) + tuning.NODE_COST * size, size)
             for error, size in known

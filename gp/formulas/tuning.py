@@ -58,3 +58,7 @@ OUTSIDE = True
 MOVES["repeat"] = 1
 BYSIZE = SMALL = 0
 FORM_SHARE = 0.2
+LINKED = .2
+SECOND_TERM = .35
+FORM_ITERATIONS = 30
+LINKS = {"alone": 4, "product": 2, "factor": 2, "term": 3}

@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gp.formulas.dataset import Dataset
-from gp.formulas.laws.fitter import LawFitter
+from gp.formulas.laws.fitter import LawFitter, Shape
+from gp.formulas.laws.archive import Law
 from gp.formulas.laws.mutation import Mutation
 from gp.formulas.laws.search import LawSearch, Parents
 from gp.formulas.proposals import LawProposals
@@ -46,10 +47,10 @@ class FramedFitter(LawFitter):
         super().__init__(dataset, losses, largest)
         self.frame = frame
 
-    def plain(self, program: Program) -> tuple[Program, list[Program]]:
+    def plain(self, program: Program) -> Shape:
         shapes = self.shapes
         operands = [shapes.program(shapes.terms(x)) if x.args else x for x in program.args]
-        return call(program.op, tuple(operands)), []
+        return Shape(call(program.op, tuple(operands)), [])
 
     @cached_property
     def _has_own_pole(self) -> bool:
@@ -73,7 +74,7 @@ class FramedSearch(LawSearch):
         sizes = [np.mean(np.abs(self.dataset.samples.value(part))) for part in (before, filling)]
         return self.dataset.builder("*", sizes[0] / sizes[1], filling)
 
-    def mutation(self, parents: Parents, random: Random) -> Callable[[Program], Program]:
+    def variation(self, parents: Parents, random: Random) -> Callable[[Law], Program]:
         def within(hole: int, names: Sequence[Symbol]) -> Mutation:
             variables = [leaf for leaf in self.dataset.variables if leaf.value in names]
             proposals = LawProposals(self.dataset, random, variables)
@@ -82,7 +83,8 @@ class FramedSearch(LawSearch):
         holes = dict(enumerate(self.frame.holes, -len(self.frame.holes)))
         mutations = [(hole, within(hole, names)) for hole, names in holes.items()]
 
-        def child(parent: Program) -> Program:
+        def child(law: Law) -> Program:
+            parent = law.program
             hole, mutation = random.choice(mutations)
             filling = mutation.child(parent.args[hole])
             if random.random() < 0.5:

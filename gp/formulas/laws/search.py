@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from gp.formulas import tuning
 from gp.formulas.laws.archive import Archive, Law, by_length
 from gp.formulas.laws.fitter import LawFitter
+from gp.formulas.laws.links import Linking
 from gp.formulas.laws.mutation import Mutation
 from gp.formulas.proposals import LawProposals
 from gp.programs.primitives import PrimitiveSet
@@ -66,9 +67,17 @@ class LawSearch:
     def starts(self, seeds: Sequence[Program]) -> list[Program]:
         return [*seeds, self.dataset.builder.program(1.0)]
 
-    def mutation(self, parents: Parents, random: Random) -> Callable[[Program], Program]:
+    def variation(self, parents: Parents, random: Random) -> Callable[[Law], Program | None]:
         proposals = LawProposals(self.dataset, random)
-        return Mutation(proposals, lambda: parents().program).child
+        mutation = Mutation(proposals, lambda: parents().program)
+        linking = Linking(self.fitter, proposals)
+
+        def child(parent: Law) -> Program | None:
+            if random.random() < tuning.LINKED:
+                return linking.child(parent)
+            return mutation.child(parent.program)
+
+        return child
 
     def step(self, laws: Laws, seeds: Sequence[Program], children: int, random: Random) -> Laws:
         """If the island is starting afresh, it does so from the `seeds`."""
@@ -83,11 +92,12 @@ class LawSearch:
                 offer(program, loss)
         for done in range(0, children if archive.cells else 0, tuning.BROOD):
             parents = _parents(archive, random)
-            child_of = self.mutation(parents, random)
+            child_of = self.variation(parents, random)
             for _ in range(min(tuning.BROOD, children - done)):
                 parent = parents()
                 switch = random.random() < tuning.SWITCH
-                offer(child_of(parent.program), random.choice(losses) if switch else parent.loss)
+                if child := child_of(parent):
+                    offer(child, random.choice(losses) if switch else parent.loss)
         found = Archive(1, laws.found)
         for cell in sorted(archive.cells):
             found.add(archive.cells[cell][0])

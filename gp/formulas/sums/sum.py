@@ -60,7 +60,7 @@ class Sum:
 
     @property
     def exact(self) -> bool:
-        return self.fit.sound and self.fit.error < 1e4 * self.rules.view.dataset.floor
+        return self.fit.sound and self.fit.error < self.rules.view.dataset.exact
 
     def changed(self, position: int, term: Program | None, column: Floats | None = None) -> Sum:
         """With `term` at `position`: past the end to add it, or None to drop the one there."""

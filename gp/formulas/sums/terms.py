@@ -272,7 +272,7 @@ class SumFitter:
             )
             memory.records = pareto([*memory.records, record])
             memory.solved |= (
-                error < 1e4 * self.dataset.floor and model.merit < math.inf and size <= 60
+                error < self.dataset.exact and model.merit < math.inf and size <= 60
             )
 
     def _advance(self, before: Sum, random: Random) -> None:
