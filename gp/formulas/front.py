@@ -201,7 +201,9 @@ class Finisher:
             if law.loss not in self.losses or (taken and self.hurry()):
                 continue
             rivals = [t for t in taken if t.program.size <= law.program.size and t.loss == law.loss]
-            if len(rivals) < 3 and not any(math.isclose(t.length, law.length) for t in rivals):
+            if len(rivals) < tuning.RIVALS and not any(
+                math.isclose(t.length, law.length) for t in rivals
+            ):
                 taken.append(law)
                 yield self._candidate(self.natural(law.program), [], law.loss)
 
@@ -260,7 +262,8 @@ class Finisher:
         kept: list[Candidate] = []
         for candidate in sorted(candidates, key=lambda c: (c.program.size, c.length)):
             if not kept or (
-                candidate.checked < 0.99 * kept[-1].checked and kept[-1].fitted > self.floor
+                candidate.checked < (1 - tuning.FRONT_GAIN) * kept[-1].checked
+                and kept[-1].fitted > self.floor
             ):
                 kept.append(candidate)
         while len(kept) > tuning.LONGEST_FRONT:

@@ -42,7 +42,7 @@ class Archive:
 
     def bar(self, loss: str, size: int) -> float:
         """The length that a newcomer must be under."""
-        cell = self.cells.get((loss, size), ())
+        cell = self.cells.get((loss, size), [])
         return cell[-1].length if len(cell) == self.depth else math.inf
 
     def add(self, law: Law) -> None:

@@ -13,12 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gp.formulas import tuning
 from gp.formulas.dataset import Dataset
-from gp.formulas.laws.fitter import LawFitter, Shape
 from gp.formulas.laws.archive import Law
-from gp.formulas.laws.mutation import Mutation
+from gp.formulas.laws.fitter import LawFitter, Shape
 from gp.formulas.laws.search import LawSearch, Parents
-from gp.formulas.proposals import LawProposals
+from gp.formulas.mutation import Mutation
+from gp.formulas.proposals import Proposals
 from gp.programs.program import Primitive, Program, call
 from sexpr.syntax.reader import read
 from sexpr.values.data import Symbol
@@ -77,8 +78,8 @@ class FramedSearch(LawSearch):
     def variation(self, parents: Parents, random: Random) -> Callable[[Law], Program]:
         def within(hole: int, names: Sequence[Symbol]) -> Mutation:
             variables = [leaf for leaf in self.dataset.variables if leaf.value in names]
-            proposals = LawProposals(self.dataset, random, variables)
-            return Mutation(proposals, lambda: parents().program.args[hole])
+            proposals = Proposals(self.dataset, random, variables)
+            return Mutation(proposals, tuning.FORMULA_MOVES, lambda: parents().program.args[hole])
 
         holes = dict(enumerate(self.frame.holes, -len(self.frame.holes)))
         mutations = [(hole, within(hole, names)) for hole, names in holes.items()]

@@ -12,7 +12,7 @@ from gp.fitness.rows import Floats
 from gp.formulas import tuning
 from gp.formulas.laws.archive import Law
 from gp.formulas.laws.fitter import LawFitter
-from gp.formulas.proposals import LawProposals
+from gp.formulas.proposals import Proposals
 from gp.formulas.simplify import Inexpressible
 from gp.programs.program import Program
 
@@ -21,7 +21,7 @@ POWERS = (0, 0, -1, -1, 2, -2)
 
 
 class Linking:
-    def __init__(self, fitter: LawFitter, proposals: LawProposals) -> None:
+    def __init__(self, fitter: LawFitter, proposals: Proposals) -> None:
         self.fitter = fitter
         self.proposals = proposals
         self.random = proposals.random

@@ -15,8 +15,8 @@ from gp.formulas import tuning
 from gp.formulas.laws.archive import Archive, Law, by_length
 from gp.formulas.laws.fitter import LawFitter
 from gp.formulas.laws.links import Linking
-from gp.formulas.laws.mutation import Mutation
-from gp.formulas.proposals import LawProposals
+from gp.formulas.mutation import Mutation
+from gp.formulas.proposals import Proposals
 from gp.programs.primitives import PrimitiveSet
 from gp.programs.program import Program
 from sexpr.syntax.reader import read
@@ -68,8 +68,8 @@ class LawSearch:
         return [*seeds, self.dataset.builder.program(1.0)]
 
     def variation(self, parents: Parents, random: Random) -> Callable[[Law], Program | None]:
-        proposals = LawProposals(self.dataset, random)
-        mutation = Mutation(proposals, lambda: parents().program)
+        proposals = Proposals(self.dataset, random)
+        mutation = Mutation(proposals, tuning.FORMULA_MOVES, lambda: parents().program)
         linking = Linking(self.fitter, proposals)
 
         def child(parent: Law) -> Program | None:

@@ -129,7 +129,9 @@ class Shapes:
         done, waiting = list[Term](), list(self.terms(node))
         while waiting:
             scale, above, below = term = waiting.pop()
-            sums = [at for at, factor in enumerate(above) if self.names.get(factor.op) in ("+", "-")]
+            sums = [
+                at for at, factor in enumerate(above) if self.names.get(factor.op) in ("+", "-")
+            ]
             if not sums or len(waiting) + len(done) > node.size:
                 done.append(term)
                 continue

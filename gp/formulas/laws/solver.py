@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from gp.evaluation.gradient import differentiate
+from gp.formulas import tuning
 from gp.native.jit import compiled, inlined, summing
 
 DEPENDENT = 1e-20  # a column with less than this share of its square outside the others is lost
-HOPE = 6  # a fit is given up if so many more steps like its last would not be enough
 REWEIGHTINGS = 5  # which turn squared errors into absolute ones
 
 
@@ -114,7 +114,7 @@ def solve(
             found = _dot(rows, last, last) if sound else math.inf
             if found < least:
                 settled = found > least * (1 - 1e-3) and damping < 0.1
-                hopeless = turn > 1 and found * (found / least) ** HOPE > needed
+                hopeless = turn > 1 and found * (found / least) ** tuning.HOPE > needed
                 least, damping = found, damping / 10
                 for a in range(terms - 1, -1, -1):
                     coefficients[a] = triangle[last, a]

@@ -12,6 +12,8 @@ from gp.evaluation.intervals import POLE, Interval
 from gp.evaluation.vectorised import Vectorised
 from gp.fitness.constants import is_adjustable
 from gp.fitness.rows import Floats
+from gp.formulas import tuning
+from gp.formulas.mutation import Mutation
 from gp.formulas.proposals import Proposals
 from gp.formulas.sums.records import Record, least_error, pareto
 from gp.formulas.sums.roles import QUICK, SLOW, Memory
@@ -161,12 +163,16 @@ class SumFitter:
         extra = [node for node in extra if node.op.result == NUMBER]
         if self.memory.age == 0 or (self.memory.stale == 0 and random.random() < 0.3):
             extra += self.proposals.elementary()
-        pool = terms * (1 if self.slow else 2) + leaders
+        parents = terms * (1 if self.slow else 2) + leaders or self.dataset.variables
+        fitted, exact = (
+            Mutation(self.proposals, moves, lambda: random.choice(parents))
+            for moves in (tuning.TERM_MOVES, tuning.EXACT_MOVES)
+        )
         plain = PROPOSALS * LAWLIKE[self.memory.role[1]]
-        makers = self.proposals.near, self.proposals.lawlike
-        extra += [makers[count < plain](pool) for count in range(PROPOSALS)]
+        for count in range(PROPOSALS):
+            extra.append((exact if count < plain else fitted).child(random.choice(parents)))
         if self.slow and self.memory.age == 0:
-            extra += [self.proposals.lawlike([]) for _ in range(2 * PROPOSALS)]
+            extra += [exact.monomial(parents[0]) for _ in range(2 * PROPOSALS)]
         return [program for program in extra if program.size <= LARGEST_TERM]
 
     def _tune(self, random: Random) -> list[Program]:
@@ -271,9 +277,7 @@ class SumFitter:
                 [write(t.datum) for t in model.terms],
             )
             memory.records = pareto([*memory.records, record])
-            memory.solved |= (
-                error < self.dataset.exact and model.merit < math.inf and size <= 60
-            )
+            memory.solved |= error < self.dataset.exact and model.merit < math.inf and size <= 60
 
     def _advance(self, before: Sum, random: Random) -> None:
         """Allow another term once the present ones stop improving; when that fails too, back off."""
