@@ -15,11 +15,11 @@ from scipy import optimize, stats
 
 from benchmarks.common import heading, row, timed
 from gp.fitness.rows import Data
-from gp.formulas.encoding import encode
 from gp.formulas.forms import form_inputs, learn_form, parse_form
-from gp.formulas.learning import function_set
-from gp.formulas.training import Effort, Training
-from gp.formulas.uncertainty import estimates_of
+from gp.formulas.forms.uncertainty import estimates_of
+from gp.formulas.learning.learner import function_set
+from gp.formulas.models.encoding import encode
+from gp.formulas.rows.training import Effort, Training
 from gp.runs.host import Host
 from gp.scheme import Interpreter
 from gp.tables import Table

@@ -41,7 +41,7 @@ class Operation(NamedTuple):
     interval: Callable[..., Interval]
     c: str
     latex: Latex
-    # It sees `sympy`, and the helpers of `gp.formulas.symbolic`.
+    # It sees `sympy`, and the helpers of `gp.formulas.models.symbolic`.
     sympy: str
     kind: Literal["arithmetic", "comparison", "logic"] = "arithmetic"
     scheme: str = ""  # the built-in's name, if that is not `name`

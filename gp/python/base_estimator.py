@@ -21,14 +21,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gp.breeding.settings import LARGEST_POPULATION
 from gp.fitness.rows import Data
-from gp.formulas import ranges, typesetting
-from gp.formulas.encoding import Input, variable_names
-from gp.formulas.learning import DEFAULT_FUNCTIONS, function_set
-from gp.formulas.models import Model, environment_with, parse_model
-from gp.formulas.scores import quality
-from gp.formulas.tasks import Task
-from gp.formulas.training import LOSSES, Effort, Learned, Training
-from gp.formulas.uncertainty import estimates_of
+from gp.formulas.forms.uncertainty import estimates_of
+from gp.formulas.learning.learner import DEFAULT_FUNCTIONS, function_set
+from gp.formulas.models import ranges, typesetting
+from gp.formulas.models.encoding import Input, variable_names
+from gp.formulas.models.model import Model, environment_with, parse_model
+from gp.formulas.rows.training import LOSSES, Effort, Learned, Training
+from gp.formulas.studies.scores import quality
+from gp.formulas.studies.tasks import Task
 from gp.notices import log
 from gp.python import samples
 from gp.python.api import make_host

@@ -15,11 +15,11 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from gp.fitness.rows import Data
 from gp.formulas.forms import parse_form
-from gp.formulas.learning import DEFAULT_FUNCTIONS
-from gp.formulas.models import Model
-from gp.formulas.targets import class_weights_of
-from gp.formulas.tasks import Task
-from gp.formulas.training import LOSSES, Effort
+from gp.formulas.learning.learner import DEFAULT_FUNCTIONS
+from gp.formulas.models.model import Model
+from gp.formulas.rows.training import LOSSES, Effort
+from gp.formulas.studies.targets import class_weights_of
+from gp.formulas.studies.tasks import Task
 from gp.python import samples
 from gp.python.base_estimator import SymbolicEstimator
 from gp.python.features import in_days, is_frame
@@ -114,7 +114,7 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):  # type: ignore[misc
 
     def sympy(self, protected: bool = True) -> Any:
         """With `protected`, a division that could be by zero is a Piecewise, as the model has it."""
-        from gp.formulas.symbolic import to_sympy
+        from gp.formulas.models.symbolic import to_sympy
 
         return self._with_model(lambda model: to_sympy(model, protected))
 
@@ -219,7 +219,7 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator):  # type: ignore[mi
 
     def sympy(self, protected: bool = True) -> Any:
         """A Piecewise whose values are positions in `classes_`."""
-        from gp.formulas.symbolic import to_sympy
+        from gp.formulas.models.symbolic import to_sympy
 
         check_is_fitted(self)
         names = [str(label) for label in self.classes_]

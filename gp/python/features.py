@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gp.fitness.rows import Floats
-from gp.formulas.encoding import Input, encode
+from gp.formulas.models.encoding import Input, encode
 from gp.tables import Table
 from gp.tables.columns import column_of_values
 

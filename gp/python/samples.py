@@ -9,12 +9,12 @@ import numpy as np
 from sklearn.utils.validation import check_array
 
 from gp.fitness.rows import Data, Floats
-from gp.formulas.encoding import Input
-from gp.formulas.holding import Numbering, numbered
-from gp.formulas.ranges import with_ranges
-from gp.formulas.splits import direction
-from gp.formulas.targets import weights_from_error_bars
-from gp.formulas.training import Training
+from gp.formulas.models.encoding import Input
+from gp.formulas.models.ranges import with_ranges
+from gp.formulas.rows.training import Training
+from gp.formulas.studies.holding import Numbering, numbered
+from gp.formulas.studies.splits import direction
+from gp.formulas.studies.targets import weights_from_error_bars
 
 
 class Samples(NamedTuple):

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gp.formulas.forms.tokens import bracketed
-from gp.formulas.options import Options, TableReader
-from gp.formulas.training import LOSSES
+from gp.formulas.rows.training import LOSSES
+from gp.formulas.studies.options import Options, TableReader
 from gp.scheme.tables import checked_table
 from sexpr.values.arithmetic import inexact, is_number
 from sexpr.values.data import FALSE, NIL, TRUE, Pair, String, Symbol, Value, make_list, unfold

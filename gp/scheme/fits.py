@@ -13,7 +13,7 @@ from sexpr.values.data import FALSE, VOID, Opaque, String, Symbol, Value, boolea
 from sexpr.values.errors import ArgumentError, expected
 
 if TYPE_CHECKING:
-    from gp.formulas.summary import Scored, Summary
+    from gp.formulas.studies.summary import Scored, Summary
 
 LONGEST_SHOWN = 70  # characters of the equation, when a result is printed
 
@@ -23,7 +23,7 @@ class Fit(Opaque):
         self.summary = summary
 
     def describe(self) -> str:
-        from gp.formulas.summary import score_text
+        from gp.formulas.studies.summary import score_text
 
         summary, chosen = self.summary, self.summary.chosen
         equation = summary.equation(4)
@@ -45,7 +45,7 @@ def _or_false(value: Any) -> Value:
 
 @gp_builtin("fit")
 def _fit(value: Value, target: Value, *clauses: Value) -> Fit:
-    from gp.formulas.job import fit_table
+    from gp.formulas.studies.job import fit_table
     from gp.scheme.fit_options import Spelling, options_of
 
     table = checked_table(value)
@@ -127,7 +127,7 @@ def _front(fit: Value) -> Value:
 
 @gp_builtin("show-fit")
 def _show_fit(fit: Value, port: Value = None) -> Value:
-    from gp.formulas.printout import as_text
+    from gp.formulas.studies.printout import as_text
 
     output(port).put(as_text(_summary(fit)) + "\n")
     return VOID
@@ -135,7 +135,7 @@ def _show_fit(fit: Value, port: Value = None) -> Value:
 
 @gp_builtin("save-model")
 def _save_model(fit: Value, name: Value) -> Value:
-    from gp.formulas.models import is_model_file
+    from gp.formulas.models.model import is_model_file
 
     summary = _summary(fit)
     if type(name) is not String:

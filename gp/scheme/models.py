@@ -20,21 +20,21 @@ def _model(use: Use) -> core.Core:
 
 @gp_builtin("%model")
 def _procedure_of(datum: Value) -> Value:
-    from gp.formulas.models import parse_model
+    from gp.formulas.models.model import parse_model
 
     return parse_model(datum, place_of(datum)).checked().procedure()
 
 
 @gp_builtin("load-model")
 def _load_model(name: Value) -> Value:
-    from gp.formulas.models import load_model
+    from gp.formulas.models.model import load_model
 
     return load_model(beside_current_file(name.text)).procedure()
 
 
 @gp_builtin("simplify")
 def _simplify(datum: Value) -> Value:
-    from gp.formulas.simplify import Builder, simplify
+    from gp.formulas.algebra.simplify import Builder, simplify
 
     basics = [form(Symbol(name), 1, 1) for name in "+-*%"]
     primitives, programs = infer([*basics, datum], current().environment, floats=True)

@@ -6,8 +6,8 @@ import argparse
 from collections.abc import Callable
 
 import gp
-from gp.formulas import code, typesetting
-from gp.formulas.models import Model, load_model
+from gp.formulas.models import code, typesetting
+from gp.formulas.models.model import Model, load_model
 from gp.programs import drawing
 from repl.commands.reading import doing
 from sexpr.values.printer import display

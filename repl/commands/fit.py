@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 import gp
-from gp.formulas.job import fit_table
-from gp.formulas.models import is_model_file
-from gp.formulas.options import Options, TableReader
-from gp.formulas.printout import as_text
-from gp.formulas.summary import Summary
+from gp.formulas.models.model import is_model_file
+from gp.formulas.studies.job import fit_table
+from gp.formulas.studies.options import Options, TableReader
+from gp.formulas.studies.printout import as_text
+from gp.formulas.studies.summary import Summary
 from gp.runs.host import Progress
 from gp.tables import Table, read_table
 from gp.tables.workbook import is_workbook

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 import gp
-from gp.formulas.encoding import encode, lines_of
-from gp.formulas.models import Model, load_model
-from gp.formulas.ranges import outside_notice
-from gp.formulas.scores import class_scores, number_scores
-from gp.formulas.targets import labels_as_trained, positions_among
+from gp.formulas.models.encoding import encode, lines_of
+from gp.formulas.models.model import Model, load_model
+from gp.formulas.models.ranges import outside_notice
+from gp.formulas.studies.scores import class_scores, number_scores
+from gp.formulas.studies.targets import labels_as_trained, positions_among
 from gp.tables import Table, TableError
 from gp.tables.messages import counted
 from repl.commands.reading import NOTICES, doing, table_for

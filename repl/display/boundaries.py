@@ -7,7 +7,7 @@ import itertools
 import numpy as np
 
 from gp.fitness.rows import Floats
-from gp.formulas.gaps import Mask
+from gp.formulas.rows.gaps import Mask
 from repl.display import axes
 from repl.display.charts import GREY, INK, PALETTE, Curve, Mark, Points, Regions, chart, figure
 from repl.display.curves import numeric_inputs

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gp.fitness.rows import Floats
-from gp.formulas.summary import Summary
+from gp.formulas.studies.summary import Summary
 from repl.display import axes
 from repl.display.axes import Axis
 from repl.display.charts import GREY, INK, PALETTE, Curve, Mark, Points, chart, figure

@@ -6,13 +6,13 @@ import re
 from dataclasses import replace
 from html import escape
 
-from gp.formulas import typesetting
-from gp.formulas.encoding import Input
 from gp.formulas.forms.templates import placeholders
-from gp.formulas.models import Model
-from gp.formulas.summary import Summary
-from gp.formulas.training import Template
-from gp.formulas.typesetting import Typeset, latex_name
+from gp.formulas.models import typesetting
+from gp.formulas.models.encoding import Input
+from gp.formulas.models.model import Model
+from gp.formulas.models.typesetting import Typeset, latex_name
+from gp.formulas.rows.training import Template
+from gp.formulas.studies.summary import Summary
 from repl.display.mathml import mathml
 from sexpr.values.context import deep_recursion
 from sexpr.values.data import Pair, Symbol, Value, make_list, unfold

@@ -1,4 +1,4 @@
-"""The LaTeX that `gp.formulas.typesetting` writes, as MathML, which a browser draws by itself.
+"""The LaTeX that `gp.formulas.models.typesetting` writes, as MathML, which a browser draws by itself.
 
 Only that small language is read. General converters take a name such as `a}<b>` apart, or let it
 through as markup.
@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from html import escape
 
-from gp.formulas.typesetting import ESCAPES
+from gp.formulas.models.typesetting import ESCAPES
 
 LONGEST_BRACKET = 50  # tokens; lines may break inside a longer one
 

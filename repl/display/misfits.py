@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from gp.formulas.scores import Scores
-from gp.formulas.summary import Scored, Summary
+from gp.formulas.studies.scores import Scores
+from gp.formulas.studies.summary import Scored, Summary
 from repl.display import axes
 from repl.display.charts import BLUE, GREEN, GREY, ORANGE, Curve, Mark, Points, chart, figure
 from repl.display.curves import numeric_inputs

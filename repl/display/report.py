@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from gp.formulas import typesetting
-from gp.formulas.rounding import with_error
-from gp.formulas.scores import Scores
-from gp.formulas.summary import Scored, Summary, score_text
+from gp.formulas.models import typesetting
+from gp.formulas.models.rounding import with_error
+from gp.formulas.studies.scores import Scores
+from gp.formulas.studies.summary import Scored, Summary, score_text
 from gp.programs import drawing
 from repl.display import misfits
 from repl.display.boundaries import Boundaries

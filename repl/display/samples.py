@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from gp.fitness.rows import Floats
-from gp.formulas.encoding import Input
-from gp.formulas.gaps import Mask
-from gp.formulas.models import Model
-from gp.formulas.summary import Summary
+from gp.formulas.models.encoding import Input
+from gp.formulas.models.model import Model
+from gp.formulas.rows.gaps import Mask
+from gp.formulas.studies.summary import Summary
 from repl.display.axes import Axis, date_axis, number_axis
 from repl.display.charts import BLUE, ORANGE, Points
 

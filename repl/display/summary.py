@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from gp.formulas import typesetting
-from gp.formulas.summary import Scored, Summary
+from gp.formulas.models import typesetting
+from gp.formulas.studies.summary import Scored, Summary
 from sexpr.values.printer import write
 
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from gp.evaluation.lowering import Routines
 from gp.fitness.rows import Data
-from gp.formulas.dataset import LOGARITHM, Dataset, input_box
-from gp.formulas.encoding import Input
-from gp.formulas.models import Model
+from gp.formulas.algebra.dataset import LOGARITHM, Dataset, input_box
+from gp.formulas.models.encoding import Input
+from gp.formulas.models.model import Model
 from gp.programs.program import Primitive, nodes
 from gp.programs.types import NUMBER
 from sexpr.syntax.reader import read

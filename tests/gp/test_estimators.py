@@ -12,7 +12,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
-import gp.formulas.tasks
+import gp.formulas.studies.tasks
 import gp.runs.loop
 from gp import SymbolicClassifier, SymbolicRegressor
 from tests.gp.modelling import run
@@ -246,7 +246,7 @@ def test_the_search_is_told_of_groups_dates_and_class_weights(monkeypatch):
         told.append((training, effort))
         raise ValueError("far enough")
 
-    monkeypatch.setattr(gp.formulas.tasks, "learn", learn)
+    monkeypatch.setattr(gp.formulas.studies.tasks, "learn", learn)
     frame, labels = pd.DataFrame({"day": DAYS[::-1]}), np.arange(60) < 15
     for weights, groups in ("balanced", None), ({True: 4}, ["p", "q", "r"] * 20):
         with pytest.raises(ValueError, match="far enough"):

@@ -18,10 +18,10 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import gp
-from gp.formulas.models import Model, load_model
-from gp.formulas.ratios import RATIOS
-from gp.formulas.symbolic import to_sympy
-from gp.formulas.typesetting import atom_text
+from gp.formulas.models.model import Model, load_model
+from gp.formulas.models.ratios import RATIOS
+from gp.formulas.models.symbolic import to_sympy
+from gp.formulas.models.typesetting import atom_text
 from sexpr import SchemeError
 from tests.gp import latex
 from tests.gp.expressions import every_operation, expression

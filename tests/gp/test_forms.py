@@ -11,15 +11,15 @@ from scipy.optimize import linprog
 
 import gp
 from gp.fitness.rows import Data
-from gp.formulas.code import to_python
-from gp.formulas.encoding import encode
 from gp.formulas.forms import descent, form_inputs, learn_form, parse_form, search
 from gp.formulas.forms.curves import Curve
 from gp.formulas.forms.inputs import MOST_GROUPS
 from gp.formulas.forms.templates import form_template, placeholders, program_of
-from gp.formulas.learning import function_set
-from gp.formulas.models import environment_with, load_model
-from gp.formulas.training import Effort, Learned, Training
+from gp.formulas.learning.learner import function_set
+from gp.formulas.models.code import to_python
+from gp.formulas.models.encoding import encode
+from gp.formulas.models.model import environment_with, load_model
+from gp.formulas.rows.training import Effort, Learned, Training
 from gp.runs.host import Host
 from gp.tables import Table
 from sexpr import SchemeError, report

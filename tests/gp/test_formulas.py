@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from gp import SymbolicClassifier, SymbolicRegressor
-from gp.formulas.projection import Projection
+from gp.formulas.algebra.projection import Projection
 
 QUICK = {"generations": 4, "population": 160, "n_jobs": 1, "random_state": 1}
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gp.formulas.models import is_model_file
+from gp.formulas.models.model import is_model_file
 from tests.gp.modelling import export, predict, run, write_model
 from tests.helpers import failure, scheme
 

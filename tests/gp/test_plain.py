@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from gp.formulas.plain import plainly
-from gp.formulas.typesetting import conventions, to_infix
+from gp.formulas.algebra.plain import plainly
+from gp.formulas.models.typesetting import conventions, to_infix
 from gp.programs.program import loose
 from sexpr.values.printer import write
 from tests.gp.shaping import SCHEME, box, formulas, model_of, parse, tame_rows, values

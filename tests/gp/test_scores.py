@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from gp.formulas.rounding import with_error
-from gp.formulas.scores import class_scores, number_scores, spans_decades
+from gp.formulas.models.rounding import with_error
+from gp.formulas.studies.scores import class_scores, number_scores, spans_decades
 
 WEIGHTS = st.integers(1, 4)
 

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gp.formulas.encoding import Input
-from gp.formulas.models import Model
-from gp.formulas.simplify import Builder, simplify
+from gp.formulas.algebra.simplify import Builder, simplify
+from gp.formulas.models.encoding import Input
+from gp.formulas.models.model import Model
 from sexpr import Symbol
 from sexpr.values.printer import write
 from tests.gp.shaping import FUNCTIONS, SCHEME, box, formulas, parse, tame_rows, values

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from gp.formulas.snapping import snapped
+from gp.formulas.algebra.snapping import snapped
 from sexpr.values.printer import write
 from tests.gp.shaping import dataset_of, parse
 

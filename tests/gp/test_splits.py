@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gp.formulas import holding
 from gp.formulas.forms import parse_form
-from gp.formulas.options import Options
-from gp.formulas.studies import prepare
-from gp.formulas.tasks import Task
+from gp.formulas.studies import holding
+from gp.formulas.studies.options import Options
+from gp.formulas.studies.study import prepare
+from gp.formulas.studies.tasks import Task
 from gp.runs.host import Host
 from gp.tables import Table, TableError
 from tests.helpers import Notices, scheme

@@ -7,11 +7,11 @@ import pytest
 from scipy.optimize import curve_fit
 
 from gp.fitness.rows import Data
-from gp.formulas import uncertainty
-from gp.formulas.encoding import Input
-from gp.formulas.models import Model
-from gp.formulas.training import Entry, Training
-from gp.formulas.uncertainty import estimates_of
+from gp.formulas.forms import uncertainty
+from gp.formulas.forms.uncertainty import estimates_of
+from gp.formulas.models.encoding import Input
+from gp.formulas.models.model import Model
+from gp.formulas.rows.training import Entry, Training
 from sexpr.syntax.reader import read
 from tests.gp.test_forms import CONTEXT, X, fit, noise
 

@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gp.runs.loop
-from gp.formulas import front
+from gp.formulas.learning import front
 from repl.cli import execute
 
 A, B, C = np.random.default_rng(0).uniform(1, 3, (3, 80))

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gp.formulas import tasks
-from gp.formulas.models import Model
-from gp.formulas.training import Entry, Learned
+from gp.formulas.models.model import Model
+from gp.formulas.rows.training import Entry, Learned
+from gp.formulas.studies import tasks
 from sexpr.syntax.reader import read
 from tests.gp.modelling import predict, run
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from gp.evaluation.operations import OPERATIONS
 from gp.evaluation.spellings import filled
-from gp.formulas.typesetting import latex_name
+from gp.formulas.models.typesetting import latex_name
 from repl.cli import execute
 from repl.display import axes
 from repl.display.charts import INK, Curve, chart

@@ -3,7 +3,7 @@
     form = parse_form(text, table.names, target, definitions)
     inputs = form_inputs(form, table, function_names, notice)
     learned = learn_form(training, form, starts, functions, definitions, effort, host)
-    estimates = gp.formulas.uncertainty.estimates_of(learned.chosen, training, learned.loss)
+    estimates = gp.formulas.forms.uncertainty.estimates_of(learned.chosen, training, learned.loss)
 
 `training.inputs` must include all of `inputs`. Columns for holes come from `choose_inputs`.
 

@@ -13,7 +13,7 @@ from gp.evaluation import instructions
 from gp.evaluation.gradient import STRIDE, differentiate
 from gp.evaluation.vectorised import aligned, padded
 from gp.fitness.rows import Floats
-from gp.formulas.routines import routine_for
+from gp.formulas.models.routines import routine_for
 from sexpr.values.context import deep_recursion
 from sexpr.values.data import Symbol, Value
 from sexpr.values.environment import Environment

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from gp.fitness.rows import Data, Floats
-from gp.formulas.encoding import Input
 from gp.formulas.forms.descent import FINE, Fit, Problem
 from gp.formulas.forms.groups import Groups
 from gp.formulas.forms.noise import has_one_sign, near_one, relative_sizes, repeats_of
 from gp.formulas.forms.search import Work
-from gp.formulas.training import Template
-from gp.formulas.validation import distinct_rows
+from gp.formulas.models.encoding import Input
+from gp.formulas.rows.training import Template
+from gp.formulas.rows.validation import distinct_rows
 from gp.tables.messages import listed
 from sexpr.native.refusal import Unsupported
 from sexpr.values.context import deep_recursion

@@ -11,12 +11,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from gp.fitness.rows import Data, Floats
-from gp.formulas.encoding import Input
 from gp.formulas.forms.curves import Curve
 from gp.formulas.forms.descent import FINE, ROUGH, Fit, Problem
 from gp.formulas.forms.search import Work, best_fit
 from gp.formulas.forms.templates import expanded, indicators, placeholder, placeholders
-from gp.formulas.training import Template
+from gp.formulas.models.encoding import Input
+from gp.formulas.rows.training import Template
 from sexpr.values.environment import Environment
 
 MOST_SWEEPS = 5  # over the groups that fit badly

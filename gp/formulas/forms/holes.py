@@ -12,14 +12,14 @@ import numpy as np
 from gp.fitness.constants import is_adjustable, with_constants
 from gp.fitness.linear import least_squares
 from gp.formulas import tuning
-from gp.formulas.dataset import Dataset
-from gp.formulas.encoding import Input
+from gp.formulas.algebra.dataset import Dataset
 from gp.formulas.forms.form import Form, mistake
 from gp.formulas.forms.templates import expanded, form_template, placeholders, with_leaves
-from gp.formulas.front import Candidate, Finisher
-from gp.formulas.laws.frames import FORM, Frame, with_operand
-from gp.formulas.laws.shapes import Shapes
-from gp.formulas.training import Template
+from gp.formulas.learning.front import Candidate, Finisher
+from gp.formulas.models.encoding import Input
+from gp.formulas.rows.training import Template
+from gp.formulas.search.laws.frames import FORM, Frame, with_operand
+from gp.formulas.search.laws.shapes import Shapes
 from gp.programs import declarations
 from gp.programs.program import Program, loose, nodes
 from gp.programs.types import NUMBER

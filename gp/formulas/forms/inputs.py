@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection
 
 import numpy as np
 
-from gp.formulas.encoding import Input, variable_names
 from gp.formulas.forms.form import Column, Form, Unknown, mistake
+from gp.formulas.models.encoding import Input, variable_names
 from gp.tables import Table
 from gp.tables.messages import listed, quoted
 from sexpr.values.data import Symbol

@@ -10,16 +10,16 @@ from functools import partial
 import numpy as np
 
 from gp.formulas import tuning
-from gp.formulas.fitting import ONE_THREAD, Vocabulary, fit_formula
 from gp.formulas.forms.fitting import Fitted, fit_template
 from gp.formulas.forms.form import Form
 from gp.formulas.forms.holes import FramedFinisher, Holes
 from gp.formulas.forms.search import Work
 from gp.formulas.forms.templates import form_template, program_of
-from gp.formulas.gaps import FEWEST_ROWS, having
-from gp.formulas.learning import heeding_error_bars, learn, learned_from, vocabulary_of
-from gp.formulas.models import Model, environment_with
-from gp.formulas.training import Effort, Entry, Learned, Template, Training
+from gp.formulas.learning.fitting import ONE_THREAD, Vocabulary, fit_formula
+from gp.formulas.learning.learner import heeding_error_bars, learn, learned_from, vocabulary_of
+from gp.formulas.models.model import Model, environment_with
+from gp.formulas.rows.gaps import FEWEST_ROWS, having
+from gp.formulas.rows.training import Effort, Entry, Learned, Template, Training
 from gp.native.ledger import clock
 from gp.programs.program import Primitive
 from gp.runs.host import Host

@@ -11,7 +11,7 @@ from gp.evaluation.operations import BUILT_INS
 from gp.formulas.forms.form import Call, Column, Form, Hole, Node, Number, Unknown, mistake
 from gp.formulas.forms.grammar import Syntax, syntax_of
 from gp.formulas.forms.tokens import Token, bracketed
-from gp.formulas.models import environment_with
+from gp.formulas.models.model import environment_with
 from gp.tables.messages import counted, listed
 from gp.tables.table import loose_name
 from sexpr.runtime.calls import accepts

@@ -7,9 +7,9 @@ import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import assert_never
 
-from gp.formulas.encoding import Input
 from gp.formulas.forms.form import Call, Column, Form, Hole, Node, Number, Unknown, mistake
-from gp.formulas.training import Template
+from gp.formulas.models.encoding import Input
+from gp.formulas.rows.training import Template
 from sexpr.values.context import deep_recursion
 from sexpr.values.data import Pair, Symbol, Value, make_list, unfold
 

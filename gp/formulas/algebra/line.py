@@ -1,0 +1,42 @@
+"""The straight line through the rows, with which every formula is compared."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from gp.fitness.constants import exponent_of
+from gp.fitness.linear import least_squares
+from gp.formulas.algebra.dataset import Dataset
+from gp.programs.program import Program
+
+
+def straight_line(dataset: Dataset, variables: list[Program], hurry: Callable[[], bool]) -> Program:
+    targets = dataset.data.targets
+    inputs = dataset.data.inputs[[dataset.tuner.columns[variable.value] for variable in variables]]
+    # In units that bring each column near 1, where nothing overflows.
+    exponents, unit = (
+        np.array([exponent_of(column) for column in inputs], int),
+        exponent_of(targets),
+    )
+    inputs, targets = np.ldexp(inputs, -exponents[:, None], out=inputs), np.ldexp(targets, -unit)
+    means, level = inputs @ dataset.shares, targets @ dataset.shares
+    inputs -= means[:, None]
+    scales = np.abs(inputs).max(axis=1, initial=0)
+    scales[np.ptp(inputs, axis=1) == 0] = np.inf
+    roots = np.sqrt(dataset.shares)
+    inputs /= scales[:, None]
+    inputs *= roots
+    scaled = least_squares(inputs.T, (targets - level) * roots, 1e-10) / scales
+    slopes = np.ldexp(scaled, unit - exponents)
+    lost = ~np.isfinite(slopes) | (slopes == 0)  # no float is so large, or so small
+    scaled[lost] = slopes[lost] = 0.0
+    intercept = float(np.ldexp(level - scaled @ means, unit))
+    if not math.isfinite(intercept):
+        return dataset.builder.program(float(np.ldexp(level, unit)))
+    line = dataset.total(variables, slopes.tolist(), intercept)
+    if dataset.absolute:
+        return dataset.tuner.tune(line, iterations=30, hurry=dataset.if_slow(line, hurry))
+    return line

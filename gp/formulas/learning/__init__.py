@@ -1,0 +1,1 @@
+"""From training rows to a front of finished formulas, and the choice among them."""

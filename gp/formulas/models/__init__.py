@@ -1,0 +1,1 @@
+"""Models: what is stored, how it reads a table, and its exports."""

@@ -1,0 +1,1 @@
+"""The training rows: their gaps, and which of them the search sees."""

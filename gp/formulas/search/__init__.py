@@ -1,0 +1,1 @@
+"""The two searches, and the strategy that runs them by turns."""
