@@ -35,6 +35,8 @@ bench: .venv/.installed-dev .venv/.installed-bench
 	$(BIN)/python -m benchmarks.own_primitive
 	$(BIN)/python -m benchmarks.colonies
 	$(BIN)/python -m benchmarks.formulas $(DATA)
+	$(BIN)/python -m benchmarks.laws $(DATA)
+	$(BIN)/python -m benchmarks.forms $(DATA)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

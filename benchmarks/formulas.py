@@ -19,11 +19,12 @@ from benchmarks.common import heading, row
 from gp.tables import read_table
 
 SEEDS = (1, 2, 3)
+SMALL = 40
 
 
-def ours(x, y, seconds, seed):
-    model = gp.SymbolicRegressor(seconds=seconds, n_jobs=1, random_state=seed).fit(x, y)
-    return model.predict, model.size_
+def ours(x, y, seconds, seed, max_size=None):
+    model = gp.SymbolicRegressor(seconds=seconds, max_size=max_size, n_jobs=1, random_state=seed)
+    return model.fit(x, y).predict, model.size_
 
 
 def operon(x, y, seconds, seed):
@@ -61,6 +62,7 @@ def accuracy(folder, seeds):
     columns = (
         "Table",
         "evoscheme (nodes)",
+        f"At most {SMALL} nodes",
         "Operon's choice",
         "Operon's closest fit",
         "Straight line",
@@ -75,6 +77,7 @@ def accuracy(folder, seeds):
             predict, size = ours(train_x, train_y, 10, seed)
             models = (
                 predict,
+                ours(train_x, train_y, 10, seed, SMALL)[0],
                 *operon(train_x, train_y, 10, seed),
                 LinearRegression().fit(train_x, train_y).predict,
             )

@@ -1,12 +1,23 @@
-"""Small noisy tables, made from recipes, and whether a formula is the law behind one."""
+"""Small noisy tables, made from recipes: how often `fit` chooses the law behind one.
 
+The argument is a folder with a `lab-laws.tsv`. The recipes in `laws.tsv`, beside this file, are
+kept out of the search's tuning.
+"""
+
+import argparse
 import ast
 import re
+import statistics
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import least_squares
 
+import gp
+from benchmarks.common import heading, row
+
+SECONDS = 10
 SPARE_NODES = 6
 WAVE = re.compile(r"\b(sin|cos)\b")
 
@@ -89,3 +100,34 @@ def recipes(path):
         relative = noise.endswith("%")
         size = float(noise[:-1]) / 100 if relative else float(noise)
         yield Recipe(name, law, values, ranges, int(rows), size, relative)
+
+
+def missed(path, seed):
+    """The names of the laws that were not found, with one draw of the noise."""
+    for recipe in recipes(path):
+        x, y = recipe.table(seed)
+        model = gp.SymbolicRegressor(seconds=SECONDS, n_jobs=1, random_state=seed).fit(x, y)
+        if not recipe.is_found(x, y, model.size_, model.program_, model.predict):
+            yield recipe.name
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path)
+    parser.add_argument("--seeds", type=int, nargs="+", default=(1, 2, 3))
+    options = parser.parse_args()
+    sets = {"Not tuned on": Path(__file__).with_name("laws.tsv")}
+    if options.folder and (options.folder / "lab-laws.tsv").exists():
+        sets["Tuned on"] = options.folder / "lab-laws.tsv"
+    heading(f"Laws found in {SECONDS} s", "Laws", "Of", "For each seed", "Median", "Missed")
+    for title, path in sets.items():
+        with np.errstate(all="ignore"):
+            misses = [list(missed(path, seed)) for seed in options.seeds]
+        total = len(list(recipes(path)))
+        counts = [total - len(names) for names in misses]
+        listed = "; ".join(", ".join(names) or "none" for names in misses)
+        row(title, total, ", ".join(map(str, counts)), statistics.median(counts), listed)
+
+
+if __name__ == "__main__":
+    main()
