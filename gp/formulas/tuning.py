@@ -34,6 +34,11 @@ RELATIVE_SHORTFALL = 2.0  # times the squared error on validation, past which it
 LARGEST_FORMULA = 100  # nodes, unless the user gives a limit
 LONGEST_FRONT = 14
 FRONT_GAIN = 0.01  # the share of the error that a larger formula must remove, to be shown
+QUICK_FIT, LAST_FIT = 6, 20  # iterations, for any formula and for the choice
+HURRIED_STEP = (
+    0.7  # when time is short, each sum that is finished is at most this share of the last
+)
+NO_FLUKE = 1e-9  # with so small a share of the variance left, a formula may have a pole
 RIVALS = 3  # smaller laws with shorter descriptions, which keep a law from being finished
 
 # The share of generations for whole formulas is the first, plus each other that applies.
@@ -88,3 +93,37 @@ SEEDED = 0.5  # the chance that it then starts from its own small sums
 LINKED = 0.25  # the chance that a child has a new function of a fitted sum
 LINKS = {"alone": 4, "product": 2, "factor": 2, "term": 3}  # how often that goes where
 SECOND_TERM = 0.35  # the chance that such a sum has two terms and a constant, and not one
+
+# The search for sums.
+CLEAN = 3e-3  # below this share of the variance left, the data may follow a law
+CHARGE = 2.0  # for each node, against the rows times the logarithm of the error
+# A slow island's charge for a node, for each row. It rises as approximations get closer, since with
+# no noise there is always a closer one, and only thrift leads to the law.
+THRIFTS = 0.02, 0.05, 0.1
+PROGRESS = 0.05  # the share of its error that a slow island must remove in a generation
+SLOW_PATIENCE = 4  # generations without that, before it may have another term
+SLOW_TERMS, SLOW_FACTORS = 5, 3  # past which it starts afresh
+MOST_TERMS, MOST_FACTORS = 30, 40  # of a quick island's sum; and inputs, for a product to be tried
+PROPOSALS, LEADERS = 180, 6  # in a generation, mutations of the sum's terms and the best others
+QUICK_EXACT_SHARE, SLOW_EXACT_SHARE = 0.2, 0.85  # of those, by `EXACT_MOVES`
+SHORTLIST, TUNED = 24, 6  # candidates that may join the sum, and that have their constants fitted
+LARGEST_TERM = 60  # nodes
+ADMISSIONS = 6  # changes to the sum in one generation
+TERM_ITERATIONS = 4  # of the fit of a candidate's constants
+TUNING_INTERVAL = 3  # generations between fits of all the sum's constants together
+REWEIGHTINGS = 3  # by which least squares follows another loss
+STRIKING = 1e-5  # so small a share of the error left is no fluke, even with a pole
+CROWDING = 0.02  # and with so small a share, a sum may have more terms than its limit
+NEAR_HALF = 0.02  # a power so near a multiple of a half is counted as one
+POWER_TOLERANCES = 0.13, 0.01, 1e-6  # within each, powers are rounded to halves to make a formula
+STANDING_CHARGE = 6.0  # rows' worth of error that a variable's own power must remove
+# The one attempt at an exact polynomial: its rows, its most terms, and the products on offer.
+EXACT_ROWS, EXACT_TERMS, SYSTEMATIC_PRODUCTS, RANDOM_PRODUCTS = 160, 40, 1500, 1500
+TERM_BREEDING: dict[str, object] = {
+    "depth": (1, 3),
+    "max_size": 30,
+    "max_depth": 10,
+    "tournament": 3,
+}
+TERM_BREEDING |= {"crossover": 0.5, "subtree_mutation": 0.25, "point_mutation": 0.15}
+TERM_BREEDING |= {"hoist_mutation": 0.05, "constant_mutation": 0.05, "function_bias": 0.7}

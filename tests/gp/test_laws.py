@@ -136,7 +136,9 @@ def test_large_noise_of_one_size_is_not_taken_for_relative():
 @pytest.mark.parametrize("limit", [1, 3, 5])
 def test_the_choice_keeps_within_max_size(limit):
     x = np.random.default_rng(0).uniform(1, 3, (60, 3))
-    model = fitted(x, x[:, 0] * x[:, 1] + x[:, 2] + np.sin(5 * x[:, 2]) / 9, max_size=limit, generations=3)
+    model = fitted(
+        x, x[:, 0] * x[:, 1] + x[:, 2] + np.sin(5 * x[:, 2]) / 9, max_size=limit, generations=3
+    )
     assert model.size_ == limit
 
 
@@ -202,11 +204,8 @@ def test_a_hole_is_filled_and_leaves_the_forms_constants_their_errors():
 
 
 def test_a_hole_uses_only_its_own_columns():
-    assert not any(
-        "q" in re.findall(r"\w+", e["program"])
-        for e in filled("a*exp(-E/T) * ?(p)").front_
-        if "exp" in e["program"]
-    )
+    names = re.findall(r"\w+", filled("a*exp(-E/T) * ?(p) + 0*q").program_)
+    assert names.count("p") >= names.count("q") == names.count("T") == 1
 
 
 def test_a_hole_is_filled_alike_after_a_checkpoint(tmp_path):

@@ -10,8 +10,9 @@
 In order: `tokens`, `grammar` and `parsing` make a `Form` of the text, which is never run as code.
 `templates` makes of that a program with numbered constants, and `fitting` fits such a program.
 It uses `curves` for values and slopes, `draws` for places to start, `descent` to go downhill,
-`search` to do so until the best fit is known, `symmetries` to choose among equal fits, `groups`
-for constants with a value for each group, and `noise` to weigh the rows.
+`search` to do so until the best fit is known, `symmetries` to choose among equal fits, and `groups`
+for constants with a value for each group. `holes` has the search fill each `?`, and `uncertainty`
+gives standard errors.
 """
 
 from gp.formulas.forms.form import Form, Hole

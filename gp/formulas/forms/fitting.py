@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gp.fitness.rows import Data, Floats
+from gp.formulas.algebra.noise import has_one_sign, near_one, relative_sizes, repeats_of
 from gp.formulas.forms.descent import FINE, Fit, Problem
 from gp.formulas.forms.groups import Groups
-from gp.formulas.forms.noise import has_one_sign, near_one, relative_sizes, repeats_of
 from gp.formulas.forms.search import Work
 from gp.formulas.models.encoding import Input
 from gp.formulas.rows.training import Template

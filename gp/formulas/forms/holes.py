@@ -15,7 +15,8 @@ from gp.formulas import tuning
 from gp.formulas.algebra.dataset import Dataset
 from gp.formulas.forms.form import Form, mistake
 from gp.formulas.forms.templates import expanded, form_template, placeholders, with_leaves
-from gp.formulas.learning.front import Candidate, Finisher
+from gp.formulas.learning.criterion import Candidate
+from gp.formulas.learning.front import Finisher
 from gp.formulas.models.encoding import Input
 from gp.formulas.rows.training import Template
 from gp.formulas.search.laws.frames import FORM, Frame, with_operand

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gp.fitness.rows import Data, Floats
+from gp.formulas.algebra.noise import are_counts, has_one_sign, near_one, relative_sizes
 from gp.formulas.forms.curves import Curve, Rows
-from gp.formulas.forms.noise import are_counts, has_one_sign, near_one, relative_sizes
 from gp.formulas.forms.templates import formula_template, placeholders
 from gp.formulas.learning.fitting import ONE_THREAD
 from gp.formulas.rows.gaps import having

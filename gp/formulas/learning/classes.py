@@ -10,17 +10,20 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gp.fitness.constants import is_adjustable, spread, with_constants
+from gp.fitness.constants import spread
 from gp.fitness.linear import solve
 from gp.fitness.rows import Data, Floats
+from gp.formulas import tuning
 from gp.formulas.algebra.dataset import Dataset
 from gp.formulas.algebra.projection import Projection
+from gp.formulas.algebra.snapping import snapped
+from gp.formulas.learning.criterion import Candidate, Criterion, Measures
 from gp.formulas.learning.fitting import Found, Vocabulary, fit_formula
-from gp.formulas.learning.front import Candidate, Finisher, Measures
+from gp.formulas.learning.front import Finisher
 from gp.formulas.rows.gaps import Columns, Gaps, Mask
 from gp.formulas.rows.training import Effort, Training
 from gp.formulas.rows.validation import distinct_rows
-from gp.programs.program import Program, nodes
+from gp.programs.program import Program
 from gp.runs.host import Host
 from sexpr.values.errors import SchemeError
 
@@ -59,27 +62,11 @@ def _logistic(
     level = float(beta[0] - slopes @ means)
     if not np.isfinite([level, *slopes]).all():
         return program
-    program = dataset.total(terms, slopes.tolist(), level)
-    exact, constants = (
-        dataset.tuner.values([program]),
-        [n.value for n in nodes(program) if is_adjustable(n)],
-    )
-    for count in (4, 6, 9):
-        short = np.array([float(f"{value:.{count}g}") for value in constants])
-        [rounded] = with_constants([program], short, dataset.primitives)
-        if np.abs(dataset.tuner.values([rounded]) - exact).max() < 0.02:
-            return rounded
-    return program
+    return dataset.total(terms, slopes.tolist(), level)
 
 
-class _ClassFinisher(Finisher):
+class _ClassCriterion(Criterion):
     """Formulas give log-odds, and a row's error is its surprise at its class."""
-
-    def fitted(self, program: Program, terms: list[Program], dataset: Dataset) -> Program:
-        return _logistic(program, terms, dataset, self.hurry)
-
-    def straight(self, variables: list[Program], dataset: Dataset) -> Program:
-        return self.fitted(super().straight(variables, dataset), variables, dataset)
 
     def error(self, rows: Dataset, values: Floats, loss: str) -> float:
         error = float(np.logaddexp(0, -values * rows.data.targets) @ rows.shares)
@@ -95,8 +82,20 @@ class _ClassFinisher(Finisher):
         signal = float(values**2 @ curvature)
         return Measures(error, rows.evidence * error, influences, rows.evidence**-0.5, signal)
 
+
+class _ClassFinisher(Finisher):
+    kind = _ClassCriterion
+
+    def fitted(self, program: Program, terms: list[Program], dataset: Dataset) -> Program:
+        return _logistic(program, terms, dataset, self.hurry)
+
+    def straight(self, variables: list[Program], dataset: Dataset) -> Program:
+        return self.fitted(super().straight(variables, dataset), variables, dataset)
+
     def polished(self, candidate: Candidate, rows: Dataset, urgent: bool) -> Program:
-        return _logistic(candidate.program, candidate.terms, rows, self.hurry)
+        program = _logistic(candidate.program, candidate.terms, rows, self.hurry)
+        is_long = program.size > 4 * tuning.LARGEST_FORMULA
+        return program if is_long else snapped(program, rows, self.hurry)
 
 
 def _easiest(data: Data, remaining: list[int]) -> int:

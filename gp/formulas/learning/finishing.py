@@ -12,7 +12,8 @@ from gp.fitness.rows import Data
 from gp.formulas import tuning
 from gp.formulas.algebra.dataset import Dataset
 from gp.formulas.algebra.plain import plainly
-from gp.formulas.learning.front import Candidate, Finds, Finisher
+from gp.formulas.learning.criterion import Candidate
+from gp.formulas.learning.front import Finds, Finisher
 from gp.formulas.rows.gaps import Columns, Gaps, Mask
 from gp.programs.program import Program
 from sexpr.values.data import Value

@@ -76,16 +76,7 @@ def _experiment(
         "population": effort.population,
         "islands": effort.islands,
         "migrants": min(3, effort.population // effort.islands - 1),
-        "depth": (1, 3),
-        "max_size": 30,
-        "max_depth": 10,
-        "tournament": 3,
-        "crossover": 0.5,
-        "subtree_mutation": 0.25,
-        "point_mutation": 0.15,
-        "hoist_mutation": 0.05,
-        "constant_mutation": 0.05,
-        "function_bias": 0.7,
+        **tuning.TERM_BREEDING,
     }
     experiment = make_experiment(
         [*terminals, *functions], search, parameters, {}, current(), NUMBER

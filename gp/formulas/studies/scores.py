@@ -13,6 +13,7 @@ import numpy as np
 
 from gp.fitness.constants import exponent_of, spread
 from gp.fitness.rows import Data, Floats
+from gp.formulas.algebra.noise import has_one_sign
 from gp.formulas.models.model import Model
 from gp.formulas.studies.targets import positions_among
 
@@ -33,8 +34,7 @@ class Scores(NamedTuple):
 
 def spans_decades(targets: Floats) -> bool:
     sizes = np.abs(targets)
-    has_one_sign = targets.min() > 0 or targets.max() < 0
-    return bool(has_one_sign and sizes.max() / DECADES >= sizes.min())
+    return bool(has_one_sign(targets) and sizes.max() / DECADES >= sizes.min())
 
 
 def _median(values: Floats, weights: Floats) -> float:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gp.fitness.constants import is_finite
+from gp.formulas import tuning
 from gp.formulas.algebra.projection import Projection
 from gp.formulas.algebra.simplify import Inexpressible
 from gp.formulas.search.sums.views import PRODUCT, SUM, View
@@ -45,7 +46,9 @@ def _significant(view: View, terms: list[Program]) -> tuple[list[Program], Proje
     while True:
         fit = Projection(columns, view.targets, view.roots)
         at = int(fit.worth.argmin()) if terms else 0
-        if not terms or fit.worth[at] > (fit.error + view.dataset.floor) * 6 / len(view.targets):
+        if not terms or fit.worth[at] > (
+            fit.error + view.dataset.floor
+        ) * tuning.STANDING_CHARGE / len(view.targets):
             return terms, fit
         terms, columns = terms[:at] + terms[at + 1 :], np.delete(columns, at, axis=0)
 
@@ -62,7 +65,7 @@ def formulas_of(record: Record, views: dict[str, View]) -> Iterator[tuple[Progra
     if not fit.sound:
         return
     sizes = set()
-    for tolerance in (0.13, 0.01, 1e-6) if view.name == PRODUCT else (0.0,):
+    for tolerance in tuning.POWER_TOLERANCES if view.name == PRODUCT else (0.0,):
         try:
             program = dataset.simplified(view.formula(terms, fit, tolerance))
         except Inexpressible:

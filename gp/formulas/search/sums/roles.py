@@ -10,12 +10,11 @@ import dataclasses
 import math
 from typing import Any
 
+from gp.formulas import tuning
 from gp.formulas.search.sums.records import Record
-from gp.formulas.search.sums.views import INVERSE, PRODUCT, SQUARE, SUM
+from gp.formulas.search.sums.views import PRODUCT, SUM
 
 QUICK, SLOW = "quick", "slow"
-CLEAN = 3e-3  # below this relative error, the data may follow a law
-NOISELESS = 1e-8  # and below this, a still closer approximation is of no use
 
 
 @dataclasses.dataclass
@@ -30,7 +29,6 @@ class Memory:
     limit: int = 1  # on their number
     stale: int = 0  # generations without progress
     age: int = 0  # generations since it began afresh
-    best: tuple[float, list[str]] | None = None  # a quick island's best merit, and those terms
     thrift: float = 0.0  # a slow island's charge for a node, for each row
 
     def in_role(self, role: tuple[str, str]) -> Memory:
@@ -39,9 +37,10 @@ class Memory:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Memory:
         records = [Record(*record) for record in saved["records"]]
-        best = saved["best"] and tuple(saved["best"])
-        fields: dict[str, Any] = {"role": tuple(saved["role"]), "records": records, "best": best}
-        return cls(**saved | fields)
+        known = {field.name for field in dataclasses.fields(cls)}  # format 1 has more
+        fields = {name: value for name, value in saved.items() if name in known}
+        fields |= {"role": tuple(saved["role"]), "records": records}
+        return cls(**fields)
 
 
 def first_role(island: int, views: list[str]) -> tuple[str, str]:
@@ -56,25 +55,9 @@ def next_roles(memories: list[Memory], epoch: int) -> list[tuple[str, str]]:
     leader, *others = sorted(errors, key=errors.__getitem__)
     rival = next((view for view in others if view in (SUM, PRODUCT)), leader)
     product = PRODUCT if PRODUCT in errors else SUM
-    rota = [view for view in (SUM, SQUARE, PRODUCT, SUM, INVERSE, PRODUCT) if view in errors]
-    turn = rota[epoch // 3 % len(rota)]
-    if errors[leader] < NOISELESS:
-        roles = [
-            (rota[(epoch // 3 + 1) % len(rota)], SLOW),
-            (product, SLOW),
-            (product, SLOW),
-            (turn, SLOW),
-        ]
-    elif errors[leader] < CLEAN:
-        doubtful = epoch > 3 and errors[leader] > CLEAN / 20  # it may be noise after all
-        roles = [
-            (leader, QUICK),
-            (rival, QUICK) if doubtful else (product, SLOW),
-            (product, SLOW),
-            (turn, SLOW),
-        ]
+    turn = list(errors)[epoch % len(errors)]
+    if errors[leader] < tuning.CLEAN:
+        roles = [(leader, QUICK), (product, SLOW), (product, SLOW), (turn, SLOW)]
     else:
-        close = errors[rival] < 1.3 * errors[leader] or epoch < 2
-        spare = (turn, SLOW) if errors[leader] < 0.03 or epoch % 6 == 1 else (leader, QUICK)
-        roles = [(leader, QUICK), (rival if close else leader, QUICK), (leader, QUICK), spare]
+        roles = [(leader, QUICK), (rival, QUICK), (leader, QUICK), (leader, QUICK)]
     return [roles[number % len(roles)] for number in range(len(memories))]

@@ -77,9 +77,7 @@ class SumSearch:
         terms = [self._term(text) for text in memory.terms]
         distinct, places = pool.distinct(rows)
         view = self.views[memory.role[0]]
-        fitter = SumFitter(
-            view, self.kernel, pool, memory, terms, island, self.largest, Random(seed)
-        )
+        fitter = SumFitter(view, self.kernel, pool, memory, terms, self.largest, Random(seed))
         losses = np.fmin(fitter.appraise(distinct), UNFIT)[places]
         newcomers, tried = fitter.improve(len(rows) // 8, float(losses.min()))
         # The newcomers take the places of the least fit.

@@ -13,13 +13,10 @@ import numpy as np
 
 from gp.fitness.linear import least_squares
 from gp.fitness.rows import Floats
+from gp.formulas import tuning
 from gp.formulas.search.proposals import Proposals
 from gp.formulas.search.sums.sum import Sum
 from gp.programs.program import Program, call
-
-ROWS = 160  # an exact fit shows on few rows
-MOST_CHOSEN = 40
-SYSTEMATIC, RANDOM = 1500, 1500  # products in the dictionary
 
 
 def _orthogonalised(rows: Floats, others: Floats) -> Floats:
@@ -47,55 +44,65 @@ def best_pair(base: Sum, terms: Sequence[Program]) -> list[Program]:
     return [terms[at] for at in np.unravel_index(merits.argmin(), merits.shape)]
 
 
+def _spanning(rows: Floats, targets: Floats, greedy: bool) -> list[int]:
+    """Some of the unit `rows` that leave nothing of the targets, or none.
+
+    Taken in order they may be almost as many as there are targets. A greedy choice has luck on its
+    side, and may take only a third as many.
+    """
+    most = min(tuning.EXACT_TERMS, len(rows), len(targets) // 3 if greedy else len(targets) - 3)
+    residuals, chosen, work = targets, list[int](), (rows if greedy else rows[:most]).copy()
+    bias = 1 - 1e-7 * np.arange(len(work))  # among equals, the simplest
+    while residuals @ residuals > 1e-22 * (targets @ targets):
+        if len(chosen) >= most:
+            return []
+        lengths = np.einsum("ij,ij->i", work, work)
+        lengths[lengths <= 1e-18] = np.inf
+        gains = (work @ residuals) ** 2 / lengths if greedy else lengths < np.inf
+        chosen.append(int(np.argmax(bias * gains)))
+        direction = work[chosen[-1]] / np.sqrt(lengths[chosen[-1]])
+        residuals = residuals - (residuals @ direction) * direction
+        work -= np.outer(work @ direction, direction)
+    return chosen if np.isfinite(residuals).all() else []
+
+
 def exact_polynomial(base: Sum, proposals: Proposals) -> list[Program]:
     """Products of variables, their inverses and functions of them, that sum to the target; or none.
 
-    Terms are chosen greedily, many more than a law would have. If the residual then vanishes, the
+    Many more terms are chosen than a law would have. If the residual then vanishes, the
     true terms are among them, and all the others have coefficients of zero.
     """
     view, random = base.rules.view, proposals.random
     dataset, builder = view.dataset, view.dataset.builder
-    variables = dataset.variables[:20]
+    variables = dataset.variables[: tuning.PAIRED_VARIABLES]
     atoms = [*variables, *[call(op, (x,)) for x in variables for op in proposals.unary]]
     count = len(variables)
-    degree = max(d for d in range(1, 9) if d == 1 or math.comb(count + d, d) <= SYSTEMATIC)
+    degree = max(
+        d for d in range(1, 9) if d == 1 or math.comb(count + d, d) <= tuning.SYSTEMATIC_PRODUCTS
+    )
     products = [
         c
         for d in range(1, degree + 1)
         for c in itertools.combinations_with_replacement(range(count), d)
     ]
-    for _ in range(RANDOM):  # a negative entry ~k is a division by atom k
+    drawn = []
+    for _ in range(tuning.RANDOM_PRODUCTS):  # a negative entry ~k is a division by atom k
         factors = [random.randrange(count) for _ in range(random.randint(0, 4))]
         factors += [random.randrange(len(atoms)) for _ in range(random.choice([0, 1, 1, 2]))]
         divisors = random.randrange(3)
         if builder.divide in builder:
             factors += [~random.randrange(count) for _ in range(divisors)]
-        products.append(tuple(sorted(factors, reverse=True)))
-    products = sorted(dict.fromkeys(filter(None, products)), key=len)
-    values = dataset.tuner.values(atoms)[:, :ROWS]
+        drawn.append(tuple(sorted(factors, reverse=True)))
+    products = list(dict.fromkeys([*products, *sorted(filter(None, drawn), key=len)]))
+    values = dataset.tuner.values(atoms)[:, : tuning.EXACT_ROWS]
     values = np.vstack([values, np.ones(values.shape[1]), 1 / values[::-1]])
-    width = len(products[-1])
+    width = max(map(len, products))
     columns = values[[[*p, *[len(atoms)] * (width - len(p))] for p in products]].prod(axis=1)
     level = np.full((1, values.shape[1]), values.shape[1] ** -0.5)
     rows = _orthogonalised(columns, level)
-    targets = view.targets[:ROWS] - view.targets[:ROWS].mean()
-    residuals, chosen, work = targets, list[int](), rows.copy()
-    bias = 1 - 1e-7 * np.arange(len(rows))  # among equals, the simplest
-    while residuals @ residuals > 1e-22 * (targets @ targets):
-        if len(chosen) >= min(MOST_CHOSEN, len(targets) // 3):
-            return []
-        lengths = np.einsum("ij,ij->i", work, work)
-        chosen.append(
-            int(
-                np.argmax(
-                    bias * (work @ residuals) ** 2 / np.where(lengths > 1e-18, lengths, np.inf)
-                )
-            )
-        )
-        direction = work[chosen[-1]] / np.sqrt(lengths[chosen[-1]])
-        residuals = residuals - (residuals @ direction) * direction
-        work -= np.outer(work @ direction, direction)
-    if not chosen or not np.isfinite(residuals).all():
+    targets = view.targets[: tuning.EXACT_ROWS] - view.targets[: tuning.EXACT_ROWS].mean()
+    chosen = _spanning(rows, targets, greedy=False) or _spanning(rows, targets, greedy=True)
+    if not chosen:
         return []
     shares = np.abs(least_squares(rows[chosen].T, targets))
     terms = []

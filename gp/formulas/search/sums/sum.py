@@ -46,14 +46,9 @@ class Sum:
         self.rows = rows = len(view.targets)
         self.floor = view.dataset.slack
         self.merit = self.measure(self.fit.left_out_error, self.size)
-        if rows < 60:  # few rows are easily fitted by luck, so every constant is counted
-            spare = (
-                rows
-                - 1
-                - len(self.everything)
-                - sum(is_adjustable(n) for t in terms for n in nodes(t))
-            )
-            self.merit = self.merit + 2 * rows / spare if spare > 0 else math.inf
+        constants = sum(is_adjustable(node) for term in terms for node in nodes(term))
+        if 1 + len(self.everything) + constants >= rows:  # which could fit anything
+            self.merit = math.inf
 
     def measure(self, error: float, size: int) -> float:
         return self.rows * math.log(error + self.floor) + self.rules.charge * size

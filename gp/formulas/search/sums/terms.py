@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import math
 from random import Random
-from typing import Any
 
 import numpy as np
 
-from gp.evaluation.intervals import POLE, Interval
+from gp.evaluation.intervals import POLE
 from gp.evaluation.vectorised import Vectorised
 from gp.fitness.constants import is_adjustable
 from gp.fitness.rows import Floats
@@ -16,7 +15,7 @@ from gp.formulas import tuning
 from gp.formulas.search.mutation import Mutation
 from gp.formulas.search.proposals import Proposals
 from gp.formulas.search.sums.records import Record, least_error, pareto
-from gp.formulas.search.sums.roles import QUICK, SLOW, Memory
+from gp.formulas.search.sums.roles import SLOW, Memory
 from gp.formulas.search.sums.sparse import best_pair, exact_polynomial
 from gp.formulas.search.sums.sum import Rules, Sum, cost
 from gp.formulas.search.sums.views import PRODUCT, SUM, View
@@ -24,19 +23,7 @@ from gp.native.portable import Buffer
 from gp.programs.nodes import SIZE
 from gp.programs.pool import Pool
 from gp.programs.program import Program, call, nodes
-from gp.programs.types import NUMBER
 from sexpr.values.printer import write
-
-WILDEST = 12.0  # a term's bounds may be this many times as wide as its values in the data
-PROPOSALS, TUNED, SHORTLIST = 180, 6, 24
-CHARGES = (1.5, 2.5)
-# A slow island's charge for a node, for each row. It rises as approximations get closer, since with
-# no noise there is always a closer one, and only thrift leads to the law.
-THRIFTS = (0.02, 0.05, 0.1)
-LARGEST_TERM = 60
-ADDING = 0.6  # the share of generations that reward only new terms, not betterments of present ones
-LAWLIKE = {QUICK: 0.2, SLOW: 0.85}  # the share of proposals that are shaped like physical laws
-PATIENCE = {QUICK: 6, SLOW: 4}  # generations without progress before an island changes course
 
 
 class SumFitter:
@@ -49,7 +36,6 @@ class SumFitter:
         pool: Pool,
         memory: Memory,
         terms: list[Program],
-        island: int,
         largest: int,
         random: Random,
     ) -> None:
@@ -61,18 +47,19 @@ class SumFitter:
         self.slow = memory.role[1] == SLOW
         self.view = view
         self.proposals = Proposals(self.dataset, random)
-        self.adding = random.random() < ADDING and len(memory.terms) < memory.limit
         with np.errstate(all="ignore"):
             rows = len(self.view.targets)
-            charge = CHARGES[island // 2 % 2]
+            charge = tuning.CHARGE
             if self.slow:
                 if memory.age == 0:
-                    memory.thrift = random.choice(THRIFTS)
+                    memory.thrift = random.choice(tuning.THRIFTS)
                 error = max(least_error(memory.records), 1e-12)
                 charge = max(charge, rows * memory.thrift * max(1, -math.log10(error) - 3))
             rules = Rules(self.view, self.view.roots, charge, memory.limit, largest)
             self.model = Sum(rules, terms)
-            for _ in range(3 if dataset.loss != "mse" and self.view.name == SUM else 0):
+            for _ in range(
+                tuning.REWEIGHTINGS if dataset.loss != "mse" and self.view.name == SUM else 0
+            ):
                 rules = rules._replace(roots=self._reweighted())
                 self.model = Sum(rules, self.model.terms, self.model.columns)
             if not self.model.fit.sound:
@@ -94,36 +81,29 @@ class SumFitter:
         unit: Floats = roots / np.linalg.norm(roots)
         return unit
 
-    def _tame(self, bounds: list[Interval], values: Floats) -> Any:
-        """Which candidates stay in bounds over the inputs' whole range."""
-        widths = np.array([high - low for low, high in bounds])
-        return widths <= WILDEST * np.ptp(values, axis=1)
-
     def appraise(self, rows: Buffer) -> Floats:
         """Each candidate's change in merit, as selection is to see it. Notes the best for later."""
         model, values = self.model, self.kernel.values(self.pool, rows)
         bounds = self.dataset.ranges.shared_values(self.pool, rows)
         sizes = np.array(self.pool.field(rows, SIZE)[0], float)
-        forms = [(False, self._tame(bounds, values), values)]
+        smooth = np.array([bound is not POLE for bound in bounds])
+        forms = [(False, values)]
         if self.view.name == PRODUCT:
-            sound = np.array([bound is not POLE for bound in bounds])
-            forms.append((True, sound, np.log(np.abs(values))))
+            forms.append((True, np.log(np.abs(values))))
         result = np.full(len(rows), np.inf)
-        for factor, sound, columns in forms:
+        for factor, columns in forms:
             changes = model.prospects(columns, sizes + factor)
             if len(model.terms) >= model.rules.most_terms:
                 changes[:, -1] = np.inf
             best = changes.min(axis=1)
-            sound |= best < -12 * model.rows  # what fits this well is no fluke
-            best[~sound] = np.inf
-            for at in np.argsort(best, kind="stable")[:SHORTLIST].tolist():
+            striking = best < model.rows * math.log(tuning.STRIKING)
+            best[~(smooth | striking)] = np.inf
+            for at in np.argsort(best, kind="stable")[: tuning.SHORTLIST].tolist():
                 if best[at] < np.inf:
                     program = self.pool.program(rows[at])
                     term = call(self.dataset.logarithm, (program,)) if factor else program
                     self.candidates.append((float(best[at]), term))
-            result = np.minimum(
-                result, np.where(sound, changes[:, -1], np.inf) if self.adding else best
-            )
+            result = np.minimum(result, best)
         return result
 
     def _bare(self, term: Program) -> Program:
@@ -140,8 +120,8 @@ class SumFitter:
         changes = self.appraise(self.pool.intern(extra))
         tuned = self._tune(random)
         self._admit()
-        if memory.age % 3 == 2 or self.model.fit.error < 1e-4 * before.fit.error:
-            self._accept(self.model.tuned(6))
+        if memory.age % tuning.TUNING_INTERVAL == tuning.TUNING_INTERVAL - 1:
+            self._accept(self.model.tuned(tuning.ITERATIONS))
         if memory.age == 0:
             self._record(self.model)
         self._advance(before, random)
@@ -155,25 +135,19 @@ class SumFitter:
         return dict(zip(self.pool.intern(terms), terms, strict=True))
 
     def _propose(self, random: Random) -> list[Program]:
-        leaders = [self._bare(term) for _, term in sorted(self.candidates, key=_first)[:6]]
-        terms = [self._bare(term) for term in self.model.terms]
-        extra = [
-            node for program in leaders + terms for node in list(nodes(program))[1:] if node.args
-        ]
-        extra = [node for node in extra if node.op.result == NUMBER]
-        if self.memory.age == 0 or (self.memory.stale == 0 and random.random() < 0.3):
-            extra += self.proposals.elementary()
-        parents = terms * (1 if self.slow else 2) + leaders or self.dataset.variables
+        leaders = sorted(self.candidates, key=_first)[: tuning.LEADERS]
+        terms = [*self.model.terms, *[term for _, term in leaders]]
+        parents = [self._bare(term) for term in terms] or self.dataset.variables
+        extra = self.proposals.elementary() if self.memory.age == 0 else []
         fitted, exact = (
             Mutation(self.proposals, moves, lambda: random.choice(parents))
             for moves in (tuning.TERM_MOVES, tuning.EXACT_MOVES)
         )
-        plain = PROPOSALS * LAWLIKE[self.memory.role[1]]
-        for count in range(PROPOSALS):
-            extra.append((exact if count < plain else fitted).child(random.choice(parents)))
-        if self.slow and self.memory.age == 0:
-            extra += [exact.monomial(parents[0]) for _ in range(2 * PROPOSALS)]
-        return [program for program in extra if program.size <= LARGEST_TERM]
+        share = tuning.SLOW_EXACT_SHARE if self.slow else tuning.QUICK_EXACT_SHARE
+        for count in range(tuning.PROPOSALS):
+            mutation = exact if count < share * tuning.PROPOSALS else fitted
+            extra.append(mutation.child(random.choice(parents)))
+        return [program for program in extra if program.size <= tuning.LARGEST_TERM]
 
     def _tune(self, random: Random) -> list[Program]:
         """Fit the constants of some of the best candidates, each for the place that suits it."""
@@ -184,21 +158,26 @@ class SumFitter:
             for row, t in ranked.items()
             if row not in present and any(map(is_adjustable, nodes(t)))
         ]
-        chosen = found[: TUNED // 2] + self.proposals.some(found[TUNED // 2 :], TUNED // 2)
+        chosen = found[: tuning.TUNED // 2] + self.proposals.some(
+            found[tuning.TUNED // 2 :], tuning.TUNED // 2
+        )
         if not chosen:
             return []
         sizes = np.array([term.size for term in chosen], float)
         changes = self.model.prospects(self.dataset.tuner.values(chosen), sizes)
         full = len(self.model.terms) >= self.model.rules.most_terms
         places = changes[:, : changes.shape[1] - full].argmin(axis=1).tolist()
-        tuned = [self.model.tuned_candidate(t, at, 4) for t, at in zip(chosen, places, strict=True)]
+        tuned = [
+            self.model.tuned_candidate(t, at, tuning.TERM_ITERATIONS)
+            for t, at in zip(chosen, places, strict=True)
+        ]
         self.candidates += [(-math.inf, term) for term in tuned]
         return tuned
 
     def _admit(self) -> None:
         """Let the best candidates into the sum, one at a time, while that betters it."""
         unique = self._distinct_candidates()
-        terms = list(unique.values())[: 2 * SHORTLIST]
+        terms = list(unique.values())[: 2 * tuning.SHORTLIST]
         if not terms:
             return
         columns, sizes = (
@@ -207,7 +186,7 @@ class SumFitter:
         )
         if self.slow or self.memory.age == 0:
             self._try_together(terms)
-        for _ in range(6):
+        for _ in range(tuning.ADMISSIONS):
             changes = self.model.prospects(columns.copy(), sizes)
             at, position = map(int, np.unravel_index(changes.argmin(), changes.shape))
             if not changes[at, position] < -1e-3:
@@ -220,7 +199,9 @@ class SumFitter:
         empty, fresh = Sum(self.model.rules, []), self.memory.age == 0
         terms = terms + self.model.terms
         if fresh:
-            terms += map(self._form, self.proposals.some(self.proposals.elementary(), 200))
+            terms += map(
+                self._form, self.proposals.some(self.proposals.elementary(), tuning.ELEMENTARY)
+            )
         trials = [best_pair(empty, terms)]
         if len(self.model.terms) == 1:
             trials.append([*self.model.terms, *best_pair(self.model, terms)])
@@ -229,7 +210,10 @@ class SumFitter:
         for trial in filter(None, trials):
             limit = max(empty.rules.most_terms, len(trial))
             model = Sum(empty.rules._replace(most_terms=limit), trial)
-            if limit == empty.rules.most_terms or model.fit.error < 0.02 * self.model.fit.error:
+            if (
+                limit == empty.rules.most_terms
+                or model.fit.error < tuning.CROWDING * self.model.fit.error
+            ):
                 self._accept(model)
 
     def _form(self, program: Program) -> Program:
@@ -239,36 +223,20 @@ class SumFitter:
         model = model.pruned()
         if not model.merit < self.model.merit - 1e-6:
             return
-        if model.fit.error > 1e-5 * self.model.fit.error and not model.exact:
-            fresh = [
-                at
-                for at, term in enumerate(model.terms)
-                if all(term is not t for t in self.model.terms)
-            ]
-            bounds = [self.dataset.ranges.value(self._bare(model.terms[at])) for at in fresh]
-            tame = self._tame(bounds, model.columns[[model.first + at for at in fresh]])
-            for at, bound, calm in zip(fresh, bounds, tame, strict=True):
-                if bound is POLE or not (calm or model.terms[at].op is self.dataset.logarithm):
-                    return
-        if model.fit.error < 1e-7 and not model.exact:  # perhaps a law, but for its constants
-            model = min(model, model.tuned(15).pruned(), key=lambda option: option.merit)
+        striking = model.exact or model.fit.error < tuning.STRIKING * self.model.fit.error
+        fresh = [term for term in model.terms if term not in self.model.terms]
+        if not striking and any(self.dataset.ranges.value(self._bare(t)) is POLE for t in fresh):
+            return
+        if striking and not model.exact:  # perhaps a law, but for its constants
+            model = min(model, model.tuned(tuning.ITERATIONS).pruned(), key=lambda m: m.merit)
         self.model = model
         self._record(model)
 
     def _record(self, model: Sum) -> None:
         memory, view = self.memory, self.view
         error = self.dataset.error(view.fitted(model.everything, model.fit, model.columns))
-        size = model.size
-        for term, power in zip(
-            view.standing, (model.fit.coefficients * view.unit).tolist(), strict=False
-        ):
-            size += (
-                0
-                if abs(power) < 0.02
-                else 2
-                if abs(2 * power - np.rint(2 * power)) < 0.04
-                else cost(term)
-            )
+        powers = (model.fit.coefficients * view.unit).tolist()
+        size = model.size + sum(map(_nodes_of_power, view.standing, powers))
         if error < math.inf:
             record = Record(
                 size,
@@ -277,32 +245,38 @@ class SumFitter:
                 [write(t.datum) for t in model.terms],
             )
             memory.records = pareto([*memory.records, record])
-            memory.solved |= error < self.dataset.exact and model.merit < math.inf and size <= 60
+            memory.solved |= (
+                error < self.dataset.exact
+                and model.merit < math.inf
+                and size <= min(tuning.LARGEST_TERM, model.rules.largest)
+            )
 
     def _advance(self, before: Sum, random: Random) -> None:
-        """Allow another term once the present ones stop improving; when that fails too, back off."""
+        """A quick island may add a term each time. A slow one may when it stops improving, and
+        starts afresh when that fails too."""
         memory, model = self.memory, self.model
-        progress = before.merit - model.merit > (0.05 * model.rows if self.slow else 2.0)
+        progress = before.merit - model.merit > tuning.PROGRESS * model.rows
         memory.age += 1
         memory.stale = 0 if progress else memory.stale + 1
         terms = [write(term.datum) for term in model.terms]
         memory.limit = max(memory.limit, len(terms))
         if not self.slow:
-            memory.limit = min(memory.limit + 1, 30)
-            if memory.best is None or model.merit < memory.best[0]:
-                memory.best = model.merit, terms
-            if memory.stale >= PATIENCE[QUICK]:
-                terms = list(memory.best[1] if random.random() < 0.5 else terms)
-                count = min(len(terms), random.randint(1, max(2, len(terms) // 3)))
-                for _ in range(count):
-                    terms.pop(random.randrange(len(terms)))
-                memory.stale = 0
-        elif memory.stale >= PATIENCE[SLOW]:
+            memory.limit = min(memory.limit + 1, tuning.MOST_TERMS)
+        elif memory.stale >= tuning.SLOW_PATIENCE:
             memory.limit, memory.stale = memory.limit + 1, 0
-            if memory.limit > (3 if self.view.name == PRODUCT else 5):
+            is_product = self.view.name == PRODUCT
+            if memory.limit > (tuning.SLOW_FACTORS if is_product else tuning.SLOW_TERMS):
                 terms = self.proposals.some(terms, random.randrange(2))
                 memory.limit, memory.age = len(terms) + 1, 0
         memory.terms = terms
+
+
+def _nodes_of_power(logarithm: Program, power: float) -> int:
+    """Roughly, in a product: none for a power of 0, and two for a whole or a half."""
+    halves = round(2 * power) if math.isfinite(2 * power) else 0
+    if not abs(power - halves / 2) < tuning.NEAR_HALF:
+        return cost(logarithm)
+    return 2 if halves else 0
 
 
 def _first(entry: tuple[float, Program]) -> float:

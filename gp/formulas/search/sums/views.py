@@ -14,6 +14,7 @@ import numpy as np
 
 from gp.fitness.constants import spread
 from gp.fitness.rows import Floats
+from gp.formulas import tuning
 from gp.formulas.algebra.dataset import Dataset, weighted_sum
 from gp.formulas.algebra.projection import Projection
 from gp.formulas.algebra.simplify import Inexpressible
@@ -34,7 +35,7 @@ class View:
             SUM: True,
             PRODUCT: bool((y != 0).mean() > 0.9)
             and 3 * len(dataset.variables) < len(y)
-            and len(dataset.variables) <= 40,
+            and len(dataset.variables) <= tuning.MOST_FACTORS,
             SQUARE: one_sign and "safe-sqrt" in builder,
             INVERSE: one_sign and builder.divide in builder,
         }[name] and (name == SUM or dataset.loss != "classes")

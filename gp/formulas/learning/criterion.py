@@ -1,0 +1,106 @@
+"""A fitted formula's errors and its description length, under a loss."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gp.fitness.rows import Floats
+from gp.formulas import tuning
+from gp.formulas.algebra.dataset import Dataset
+from gp.formulas.algebra.length import Symbols, digits, line_length, misfit, uncertainty
+from gp.formulas.algebra.noise import relative_factors
+from gp.programs.program import Program
+
+
+@dataclass(eq=False)
+class Candidate:
+    program: Program
+    terms: list[Program]  # if it is a plain sum of them
+    loss: str  # under which it was fitted
+    length: float  # its description length, with that of the validation rows
+    fitted: float  # its error on the search's rows, relative to the target's variance
+    checked: float  # and on the validation rows, or if there are none the same again
+    is_line: bool = False
+
+
+class Measures(NamedTuple):
+    """A formula on the search's rows."""
+
+    error: float
+    misfit: float  # the length of its errors
+    influences: list[float]  # of its constants
+    doubt: float
+    signal: float  # the variance that it explains
+
+
+class Criterion:
+    """`search` has the rows that the search saw, and `checking` the validation rows."""
+
+    def __init__(self, search: Dataset, checking: Dataset | None, compares_noise: bool) -> None:
+        self.search = search
+        self.checking = checking
+        self.compares_noise = compares_noise
+        self.symbols = Symbols(search.primitives)
+
+    def _factors(self, rows: Dataset, values: Floats, loss: str) -> Floats | float:
+        """What turns a row's error into units of the search's spread, under that loss.
+
+        Between kinds of noise, errors are relative to the formula: relative to the targets, a
+        formula that is too small everywhere would seem a close fit.
+        """
+        if loss != "relative":
+            return 1 / self.search.spread
+        sizes = values if self.compares_noise else rows.data.targets
+        return relative_factors(sizes, rows.shares) / self.search.spread
+
+    def error(self, rows: Dataset, values: Floats, loss: str) -> float:
+        gaps = np.abs(values - rows.data.targets) * self._factors(rows, values, loss)
+        error = float((gaps @ rows.shares) ** 2 if loss == "mae" else gaps * gaps @ rows.shares)
+        return error if error < math.inf else math.inf
+
+    def surprise(self, error: float) -> float:
+        """The length of one row's error, up to a constant."""
+        return math.log(error + self.search.exact) / 2
+
+    def measures(self, values: Floats, effects: Floats, loss: str) -> Measures:
+        """`effects` has a row for each constant: the constant times the formula's slope by it."""
+        rows, error = self.search, self.error(self.search, values, loss)
+        factors = self._factors(rows, values, loss)
+        fit = error + rows.exact, rows.evidence, len(effects)
+        influences = np.sqrt((effects * factors) ** 2 @ rows.shares).tolist()
+        signal = float(((values - values @ rows.shares) * factors) ** 2 @ rows.shares)
+        return Measures(error, misfit(*fit), influences, uncertainty(*fit), signal)
+
+    def candidate(
+        self, program: Program, terms: list[Program], loss: str, is_line: bool = False
+    ) -> Candidate:
+        rows = self.search
+        tape = rows.tuner.tape([program])
+        values, slopes = rows.tuner.evaluate(tape, tape.start)
+        fit = self.measures(values[0], slopes * tape.start[:, None], loss)
+        length = self.symbols.length(program) + digits(fit.influences, fit.doubt)
+        if is_line:
+            length = min(length, line_length(len(slopes), fit.signal, fit.doubt))
+        length, checked = length + fit.misfit, fit.error
+        if self.checking:  # whose rows count for as much as all the others
+            checked = self.error(self.checking, self.checking.tuner.values([program])[0], loss)
+            length += rows.evidence * self.surprise(checked)
+        length = length if length < math.inf else math.inf
+        return Candidate(program, terms, loss, length, fit.error, checked, is_line)
+
+    def is_relative(self, absolute: Candidate, relative: Candidate) -> bool:
+        """Given the best under each noise. Absolute noise is the plainer story, so relative noise
+        has to be clearly likelier. Nor is it noise, if another formula comes much closer to the
+        large targets on validation."""
+        handicap = tuning.RELATIVE_COST + tuning.RELATIVE_COST_PER_ROW * self.search.evidence
+        if absolute.fitted <= self.search.exact or relative.length + handicap >= absolute.length:
+            return False
+        if self.checking is None:
+            return True
+        values = self.checking.tuner.values([relative.program])[0]
+        error = self.error(self.checking, values, "mse")
+        return error <= tuning.RELATIVE_SHORTFALL * absolute.checked
