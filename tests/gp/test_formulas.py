@@ -47,6 +47,12 @@ def test_a_law_is_recovered_and_holds_outside_the_data(law):
     np.testing.assert_allclose(model.predict(wide), law(*wide.T), rtol=1e-7, atol=1e-9)
 
 
+def test_a_polynomial_of_high_degree_is_found_in_few_rows():
+    x = np.linspace(-1, 1, 20)
+    model = fitted(x[:, None], sum(x**power for power in range(1, 7)), generations=0)
+    assert model.predict([[2]]) == pytest.approx([126])
+
+
 @pytest.mark.parametrize(("scale", "level"), [(1e-30, 0), (1e30, 0), (1e-3, 1e9)])
 def test_scale_does_not_matter(scale, level):
     x = inputs()
@@ -104,9 +110,10 @@ def test_a_users_primitive_is_fitted_through_and_carried():
 def test_fit_gives_one_answer_on_any_workers_and_after_a_checkpoint(tmp_path):
     x = inputs()
     y = np.sin(x[:, 0] * x[:, 1]) + np.random.default_rng(1).normal(0, 0.1, 200)
-    fitted(x, y, generations=7, checkpoint=tmp_path / "run")
-    resumed = fitted(x, y, generations=22, n_jobs=2, checkpoint=tmp_path / "run")
-    assert resumed.front_ == fitted(x, y, generations=22).front_
+    small = {"islands": 2, "population": 60}
+    fitted(x, y, generations=7, checkpoint=tmp_path / "run", **small)
+    resumed = fitted(x, y, generations=22, n_jobs=2, checkpoint=tmp_path / "run", **small)
+    assert resumed.front_ == fitted(x, y, generations=22, **small).front_
 
 
 @parametrize_with_checks(

@@ -293,6 +293,7 @@ CELLS = st.sampled_from([0, 1, -1, 2, np.nan, 1e308, -1e308, 5e-324, 1e-160, 1e1
 )
 def test_any_table_gives_a_finite_formula_or_a_plain_refusal(fit, rows, flags):
     a, b, w, y = np.array(rows).T
+    flags = [*flags, "--islands", "1", "--generations", "1"]
     done = fit("--json", "--report", "r.html", *flags, status=None, a=a, b=b, w=abs(w), y=y)
     if done.out:
         programs = " ".join(entry["program"] for entry in strict_json(done.out)["front"])

@@ -68,6 +68,12 @@ def digits(influences: Iterable[float], doubt: float) -> float:
     return sum([math.log(max(size / doubt, least)) for size in influences])
 
 
+def written_digits(constants: Iterable[float]) -> float:
+    """The length of constants as they are printed. In an exact fit, 7 is shorter than 6.4375."""
+    mantissas = [f"{abs(value):.15e}".partition("e")[0].rstrip("0") for value in constants]
+    return math.log(10) * sum(len(mantissa) - 1 for mantissa in mantissas)
+
+
 def line_length(constants: int, signal: float, doubt: float) -> float:
     """Of the straight line in every input, whose shape no search chose and so needs no spelling.
 

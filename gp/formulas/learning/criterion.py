@@ -11,7 +11,14 @@ import numpy as np
 from gp.fitness.rows import Floats
 from gp.formulas import tuning
 from gp.formulas.algebra.dataset import Dataset
-from gp.formulas.algebra.length import Symbols, digits, line_length, misfit, uncertainty
+from gp.formulas.algebra.length import (
+    Symbols,
+    digits,
+    line_length,
+    misfit,
+    uncertainty,
+    written_digits,
+)
 from gp.formulas.algebra.noise import relative_factors
 from gp.programs.program import Program
 
@@ -82,7 +89,10 @@ class Criterion:
         tape = rows.tuner.tape([program])
         values, slopes = rows.tuner.evaluate(tape, tape.start)
         fit = self.measures(values[0], slopes * tape.start[:, None], loss)
-        length = self.symbols.length(program) + digits(fit.influences, fit.doubt)
+        length = digits(fit.influences, fit.doubt)
+        if fit.error <= rows.exact:
+            length = min(length, written_digits(tape.start.tolist()))
+        length += self.symbols.length(program)
         if is_line:
             length = min(length, line_length(len(slopes), fit.signal, fit.doubt))
         length, checked = length + fit.misfit, fit.error

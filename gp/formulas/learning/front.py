@@ -81,8 +81,16 @@ class Finisher:
     def _candidate(self, program: Program, terms: list[Program], loss: str) -> Candidate | None:
         dataset = self.weighted[loss]
         program = self.fitted(program, terms, dataset)
-        if self.largest < program.size <= self.largest + 4:  # a coefficient may turn out to be 1
+        is_exact = dataset.error(dataset.tuner.values([program])[0]) <= dataset.exact
+        is_just_over = self.largest < program.size <= self.largest + 4  # a coefficient may be 1
+        if is_exact or is_just_over:
             program = self._unless_spoilt(snapped(program, dataset, self.hurry), program)
+            named = {node.value for node in nodes(program)}  # an idle term must not cost its gaps
+            terms = [
+                t
+                for t in terms
+                if all(n.value in named for n in nodes(t) if n.op.kind == "variable")
+            ]
         if program.size > self.largest:
             return None
         candidate = self.criterion.candidate(program, terms, loss)

@@ -7,6 +7,7 @@ only what a product of powers doesn't explain.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -171,6 +172,8 @@ class View:
         scale = (
             (values * dataset.data.targets) @ dataset.shares / ((values * values) @ dataset.shares)
         )
+        if math.isinf(float(scale) / largest):  # no one float is large enough
+            return builder("*", float(scale), builder("*", 1 / largest, result))
         return builder("*", float(scale) / largest, result)
 
 
