@@ -16,7 +16,7 @@ from gp import SymbolicClassifier, SymbolicRegressor
 from gp.fitness.constants import is_adjustable
 from gp.fitness.rows import Data
 from gp.formulas import tuning
-from gp.formulas.algebra.noise import evidence
+from gp.formulas.algebra.noise import evidence, typical_gap
 from gp.formulas.rows.training import Training
 from gp.formulas.rows.validation import prepared
 from gp.formulas.search.laws.archive import Archive
@@ -86,7 +86,7 @@ def test_a_laws_error_is_that_of_its_program(seed, loss):
         law = FITTER.fitted(mutant(ROWS, seed), loss, Archive(1))
     assume(law is not None)
     gaps = np.abs(ROWS.tuner.values([law.program])[0] - ROWS.data.targets) / ROWS.spread
-    error = gaps.mean() ** 2 if loss == "mae" else np.mean(gaps**2)
+    error = typical_gap(gaps, ROWS.shares) ** 2 if loss == "mae" else np.mean(gaps**2)
     assert law.error == pytest.approx(error, rel=1e-3)
 
 
@@ -118,6 +118,12 @@ def test_a_noisy_law_is_found_with_its_kind_of_noise(law, loss, functions, size)
     assert (model.loss_, names_in(model), model.size_) == (loss, functions, size), model.formula_
 
 
+def test_a_slight_departure_from_a_law_gets_no_term_of_its_own():
+    x = np.geomspace(0.4, 30, 8)
+    model = fitted(x, 365 * x**1.49985 * (1 + 2e-4 * NOISE[:8]), generations=12)
+    assert model.size_ <= 6, model.formula_
+
+
 def test_no_relation_gives_a_constant():
     assert fitted(NOISE[100:160].reshape(30, 2), 5 + NOISE[:30]).size_ == 1
 
@@ -126,6 +132,13 @@ def test_a_wide_line_does_not_displace_a_short_law():
     x = np.random.default_rng(0).uniform(1, 3, (60, 20))
     model = fitted(x, x[:, 3] * x[:, 11] + 0.2 * NOISE[:60], islands=2, population=240)
     assert model.size_ <= 5, model.formula_
+
+
+def test_under_absolute_errors_no_formula_chases_mistyped_readings():
+    y = 3 * X**2 + NOISE[:40]
+    y[[10, 20, 30]] *= 10
+    model = fitted(X, y, loss="mae", generations=20)
+    assert model.size_ <= 5 and model.predict([[12]]) == pytest.approx([432], abs=10)
 
 
 def test_large_noise_of_one_size_is_not_taken_for_relative():
@@ -140,6 +153,14 @@ def test_the_choice_keeps_within_max_size(limit):
         x, x[:, 0] * x[:, 1] + x[:, 2] + np.sin(5 * x[:, 2]) / 9, max_size=limit, generations=3
     )
     assert model.size_ == limit
+
+
+def test_classes_that_one_input_parts_need_no_other():
+    x = np.random.default_rng(0).uniform(1, 3, (80, 4))
+    x[:40, 2] += 3
+    quick = {"generations": 1, "islands": 1, "population": 60, "random_state": 1}
+    model = SymbolicClassifier(**quick).fit(x, np.arange(80) < 40)
+    assert set(re.findall(r"x\d", model.program_)) == {"x2"}
 
 
 def test_a_classifier_keeps_within_max_size_or_says_why_not():

@@ -7,7 +7,7 @@ must shorten it by more than the symbols and the digits that it needs.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from gp.formulas import tuning
 from gp.programs.declarations import built_in_name
@@ -58,13 +58,15 @@ def uncertainty(error: float, rows: float, constants: int) -> float:
     return math.sqrt(error / max(rows - constants, 1))
 
 
-def digits(influences: Iterable[float], doubt: float) -> float:
+def digits(influences: Sequence[float], doubt: float) -> float:
     """The length of constants, each of which needs as many digits as its uncertainty leaves it.
 
     A constant's influence is the root mean square change in the formula's values that doubling it
-    would make, to first order. `doubt` is the influence that would be lost in the noise.
+    would make, to first order. `doubt` is the influence that would be lost in the noise. A tiny
+    correction pays for its leading zeros too, or it would be cheaper than a better constant.
     """
-    least = math.exp(tuning.LEAST_DIGITS)
+    usual = tuning.USUAL_INFLUENCE * min(max(influences, default=0.0), 1.0)
+    least = max(usual / doubt, math.exp(tuning.LEAST_DIGITS))
     return sum([math.log(max(size / doubt, least)) for size in influences])
 
 

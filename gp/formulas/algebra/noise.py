@@ -52,6 +52,17 @@ def relative_sizes(targets: Floats, fitted: Floats, repeats: Floats) -> Floats:
     return 1 / relative_factors(fitted if is_usable else targets, repeats / repeats.sum())
 
 
+def typical_gap(gaps: Floats, shares: Floats) -> float:
+    """The mean absolute error, in which no row counts for more than a few times that mean.
+
+    Otherwise outliers would swamp it, and a formula would be paid for chasing them.
+    """
+    plain = mean = float(gaps @ shares)
+    for _ in range(tuning.CAPPINGS):
+        mean = float(np.minimum(gaps, tuning.OUTLIER * mean) @ shares)
+    return max(mean, tuning.LEAST_CAPPED * plain)
+
+
 def losses_for(loss: str, targets: Floats) -> list[str]:
     """Those among which `loss` leaves the choice to the data."""
     if loss != "auto":

@@ -79,7 +79,7 @@ class _ClassCriterion(Criterion):
         rows, error = self.search, self.error(self.search, values, loss)
         curvature = rows.shares * (1 - np.tanh(values / 2) ** 2) / 4
         influences = np.sqrt(effects**2 @ curvature).tolist()
-        signal = float(values**2 @ curvature)
+        signal = float((values - values @ rows.shares) ** 2 @ rows.shares) / 4  # as at even odds
         return Measures(error, rows.evidence * error, influences, rows.evidence**-0.5, signal)
 
 

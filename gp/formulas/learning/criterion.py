@@ -19,7 +19,7 @@ from gp.formulas.algebra.length import (
     uncertainty,
     written_digits,
 )
-from gp.formulas.algebra.noise import relative_factors
+from gp.formulas.algebra.noise import relative_factors, typical_gap
 from gp.programs.program import Program
 
 
@@ -66,7 +66,11 @@ class Criterion:
 
     def error(self, rows: Dataset, values: Floats, loss: str) -> float:
         gaps = np.abs(values - rows.data.targets) * self._factors(rows, values, loss)
-        error = float((gaps @ rows.shares) ** 2 if loss == "mae" else gaps * gaps @ rows.shares)
+        error = float(
+            np.square(typical_gap(gaps, rows.shares))
+            if loss == "mae"
+            else gaps * gaps @ rows.shares
+        )
         return error if error < math.inf else math.inf
 
     def surprise(self, error: float) -> float:

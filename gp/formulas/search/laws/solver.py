@@ -71,6 +71,20 @@ def _damped_step(normal: Any, damping: float, work: Any) -> None:
         work[a, count] /= work[a, a]
 
 
+@summing
+def _typical_gap(gaps: Any, roots: Any) -> tuple[float, float]:
+    """As `noise.typical_gap`; and the sum of the weights."""
+    total, plain, mean = 0.0, 0.0, math.inf
+    for i in range(len(gaps)):
+        total += roots[i] * roots[i]
+    for turn in range(tuning.CAPPINGS + 1):
+        cap, mean = tuning.OUTLIER * mean, 1e-300
+        for i in range(len(gaps)):
+            mean += roots[i] * roots[i] * min(gaps[i], cap) / total
+        plain = plain if turn else mean
+    return max(mean, tuning.LEAST_CAPPED * plain), total
+
+
 @compiled
 def solve(
     code: Any,
@@ -91,7 +105,7 @@ def solve(
     The first four arguments are of a `Tape`. With no `coefficients`, its one term is the formula.
     `influences` gets the size of each coefficient, and then each constant, in units of the error.
     `x`, `y` and `roots` are padded with rows that have no weight. The error is the weighted sum of
-    squares, or if `absolute` the square of the weighted mean size.
+    squares, or if `absolute` the square of their typical size.
     """
     terms, count, n = len(coefficients), len(owners), len(y)
     last = terms + count  # the rows are the terms, the slopes, and the residuals
@@ -143,11 +157,7 @@ def solve(
                 trial[a] = constants[a] + work[a, count] / scale
         error = least
         if absolute:
-            total, mean = 0.0, 0.0
-            for i in range(n):
-                total += roots[i] * roots[i]
-                mean += roots[i] * roots[i] * gaps[i]
-            mean = mean / total + 1e-300
+            mean, total = _typical_gap(gaps, roots)
             error = mean * mean * total
             for i in range(n):
                 weights[i] = roots[i] / math.sqrt(gaps[i] / mean + 0.01)
