@@ -24,13 +24,13 @@ SYMBOL_COSTS = {"constant": 0.5, "+": 1.5, "-": 1.5, "*": 1.5, "%": 2.0, "/": 2.
 SYMBOL_COSTS |= {"sqrt": 3.0, "safe-sqrt": 3.0, "expt": 3.0, "exp": 3.0, "sin": 5.0, "cos": 5.0}
 OTHER_FUNCTION_COST = 3.5
 NESTING_COST = 2.0  # for each function that a function is inside
-FAMILIARITY = 0.8  # each +, -, * or constant costs this share of what the last one did
+FAMILIARITY = 0.7  # each +, -, * or constant costs this share of what the last one did
 LEAST_DIGITS = 1.0  # for one constant
 # Under absolute errors a row counts for at most so many times the mean, which takes some rounds to
 # settle, and stays above this share of the plain mean.
 OUTLIER, CAPPINGS, LEAST_CAPPED = 5.0, 20, 1e-4
 USUAL_INFLUENCE = 0.15  # of the largest or the target's spread; a smaller constant costs no less
-LINE_COST = 3.0  # for the whole shape of the straight line
+LINE_COST = 4.0  # for the whole shape of the straight line
 RELATIVE_COST, RELATIVE_COST_PER_ROW = 1.0, 0.02  # for taking the noise as relative
 RELATIVE_SHORTFALL = 2.0  # times the squared error on validation, past which it is not so taken
 

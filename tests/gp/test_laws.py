@@ -163,6 +163,18 @@ def test_classes_that_one_input_parts_need_no_other():
     assert set(re.findall(r"x\d", model.program_)) == {"x2"}
 
 
+def test_a_tight_limit_costs_a_classifier_its_scale_and_not_its_rule():
+    quick = {"generations": 1, "islands": 1, "population": 60, "random_state": 1}
+    model = SymbolicClassifier(max_size=8, **quick).fit(X[:, None], X > 4)
+    assert (model.size_, model.score(X[:, None], X > 4)) == (8, 1)
+
+
+def test_outliers_are_no_licence_to_round_a_constant():
+    y = 3.3 * X + 0.01 * NOISE[:40]
+    y[[10, 20, 30]] *= 100
+    assert fitted(X, y, loss="mae").predict([[1]]) == pytest.approx([3.3], abs=0.005)
+
+
 def test_a_classifier_keeps_within_max_size_or_says_why_not():
     x = np.random.default_rng(0).uniform(1, 3, (90, 2))
     labels = np.digitize(x[:, 0] * x[:, 1], [3, 5])
@@ -227,6 +239,18 @@ def test_a_hole_is_filled_and_leaves_the_forms_constants_their_errors():
 def test_a_hole_uses_only_its_own_columns():
     names = re.findall(r"\w+", filled("a*exp(-E/T) * ?(p) + 0*q").program_)
     assert names.count("p") >= names.count("q") == names.count("T") == 1
+
+
+@pytest.mark.parametrize("form", ["?", "a*exp(?)", "?(p)+?(q)"])
+def test_a_form_may_read_no_column_but_in_its_holes(form):
+    assert filled(form, max_size=9).score(*holes_table()) > -1
+
+
+def test_a_hole_that_is_a_constant_is_fitted_in_full():
+    y = 3 * X + 2 + 0.1 * NOISE[:40]
+    y[[10, 20, 30]] *= 10
+    model = fitted(X, y, form="a*x0+?", loss="mae", generations=2)
+    assert [entry["value"] for entry in model.constants_] == pytest.approx([3, 2], abs=0.1)
 
 
 def test_a_hole_is_filled_alike_after_a_checkpoint(tmp_path):

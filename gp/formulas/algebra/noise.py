@@ -74,7 +74,8 @@ def row_keys(columns: Iterable[Floats], count: int, seed: int = 0) -> NDArray[np
     """A hash of each row."""
     keys = np.full(count, seed % (1 << 64), np.uint64)
     for column in columns:
-        keys ^= (column + 0.0).view(np.uint64)
+        # Adding 0 makes the two zeros one, and every NaN must have the same bits.
+        keys ^= np.where(np.isnan(column), np.nan, column + 0.0).view(np.uint64)
         for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
             keys ^= keys >> np.uint64(31)
             keys *= np.uint64(factor)

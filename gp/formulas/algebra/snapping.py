@@ -16,6 +16,7 @@ from gp.fitness import linear
 from gp.fitness.constants import is_adjustable, with_constants
 from gp.fitness.rows import Floats
 from gp.formulas.algebra.dataset import Dataset
+from gp.formulas.algebra.noise import typical_gap
 from gp.formulas.models.ratios import RATIOS, ratio_of
 from gp.programs.declarations import built_in_name
 from gp.programs.program import Program
@@ -105,7 +106,12 @@ class _Snapper:
         ]
         self.fitted = self.values(self.constants)
         spare_rows = max(dataset.tuner.rows - len(self.free), 1)
-        self.noise = (dataset.error(self.fitted) + 100 * dataset.floor) / spare_rows
+        error = dataset.error(self.fitted)
+        if dataset.absolute:  # outliers are not noise
+            gaps = np.abs(self.fitted - dataset.data.targets) / dataset.spread
+            error = float(np.square(typical_gap(gaps, dataset.shares)))
+        self.variance = error + 100 * dataset.floor
+        self.noise = self.variance / spare_rows
         self.cost = self.chi_square(self.constants)
 
     def values(self, constants: Floats) -> Floats:
@@ -113,7 +119,10 @@ class _Snapper:
         return values
 
     def chi_square(self, constants: Floats) -> float:
-        return self.dataset.error(self.values(constants)) / self.noise
+        error = self.dataset.error(self.values(constants))
+        if self.dataset.absolute:  # twice minus the log likelihood, as chi-square is
+            return 2 * math.sqrt(error * self.variance) / self.noise
+        return error / self.noise
 
     def roots(self) -> Floats:
         """One over each row's noise."""

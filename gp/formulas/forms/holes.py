@@ -138,6 +138,14 @@ class FramedFinisher(Finisher):
     def has_pole(self, program: Program) -> bool:
         return False  # the search has seen to the fillings, and the rest is the user's choice
 
+    def plainer(self, program: Program, dataset: Dataset, hurry: Callable[[], bool]) -> Program:
+        return program  # a form's constants are kept in full
+
+    def natural(self, law: Program) -> Program:
+        for hole in range(-len(self.frame.holes), 0):
+            law = with_operand(law, hole, super().natural(law.args[hole]))
+        return law
+
     def simplest(self) -> list[Program]:
         return self.frame.programs(self.search)
 

@@ -23,6 +23,7 @@ from gp.formulas.learning.front import Finisher
 from gp.formulas.rows.gaps import Columns, Gaps, Mask
 from gp.formulas.rows.training import Effort, Training
 from gp.formulas.rows.validation import distinct_rows
+from gp.formulas.search.laws.shapes import Shapes
 from gp.programs.program import Program
 from gp.runs.host import Host
 from sexpr.values.errors import SchemeError
@@ -92,10 +93,31 @@ class _ClassFinisher(Finisher):
     def straight(self, variables: list[Program], dataset: Dataset) -> Program:
         return self.fitted(super().straight(variables, dataset), variables, dataset)
 
+    def _unscaled(self, program: Program) -> Program:
+        """With the same sign and, for a tight limit, one constant fewer. It is no longer log-odds."""
+        shapes = Shapes(self.search)
+        terms = shapes.terms(program)
+        unit = abs(terms[0].scale) or 1.0
+        scaled = [term._replace(scale=term.scale / unit) for term in terms]
+        return self.search.simplified(shapes.program(scaled))
+
+    def size_of(self, program: Program) -> int:
+        is_just_over = self.limit is not None and self.limit < program.size <= self.limit + 2
+        return self._unscaled(program).size if is_just_over else program.size
+
+    def plainer(self, program: Program, dataset: Dataset, hurry: Callable[[], bool]) -> Program:
+        return (
+            program
+            if program.size > 4 * tuning.LARGEST_FORMULA
+            else snapped(program, dataset, hurry)
+        )
+
     def polished(self, candidate: Candidate, rows: Dataset, urgent: bool) -> Program:
         program = _logistic(candidate.program, candidate.terms, rows, self.hurry)
-        is_long = program.size > 4 * tuning.LARGEST_FORMULA
-        return program if is_long else snapped(program, rows, self.hurry)
+        if self.limit is not None and self.size_of(candidate.program) <= self.limit < program.size:
+            options = self._unscaled(program), self._unscaled(candidate.program), candidate.program
+            program = min(options, key=lambda option: max(option.size, self.largest))
+        return self.plainer(program, rows, self.hurry)
 
 
 def _easiest(data: Data, remaining: list[int]) -> int:

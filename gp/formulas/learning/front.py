@@ -75,6 +75,16 @@ class Finisher:
         gained_pole = self.has_pole(changed) and not self.has_pole(program)
         return program if gained_pole or not is_finite(changed) else changed
 
+    def plainer(self, program: Program, dataset: Dataset, hurry: Callable[[], bool]) -> Program:
+        return self._unless_spoilt(snapped(program, dataset, hurry), program)
+
+    def size_of(self, program: Program) -> int:
+        """Once it is finished."""
+        return program.size
+
+    def _is_allowed(self, candidate: Candidate) -> bool:
+        return self.limit is None or self.size_of(candidate.program) <= self.limit
+
     def has_pole(self, program: Program) -> bool:
         return self.search.ranges.value(program) is POLE
 
@@ -82,16 +92,18 @@ class Finisher:
         dataset = self.weighted[loss]
         program = self.fitted(program, terms, dataset)
         is_exact = dataset.error(dataset.tuner.values([program])[0]) <= dataset.exact
-        is_just_over = self.largest < program.size <= self.largest + 4  # a coefficient may be 1
+        is_just_over = (
+            self.largest < self.size_of(program) <= self.largest + 4
+        )  # a coefficient may be 1
         if is_exact or is_just_over:
-            program = self._unless_spoilt(snapped(program, dataset, self.hurry), program)
+            program = self.plainer(program, dataset, self.hurry)
             named = {node.value for node in nodes(program)}  # an idle term must not cost its gaps
             terms = [
                 t
                 for t in terms
                 if all(n.value in named for n in nodes(t) if n.op.kind == "variable")
             ]
-        if program.size > self.largest:
+        if self.size_of(program) > self.largest:
             return None
         candidate = self.criterion.candidate(program, terms, loss)
         sound = candidate.fitted < tuning.NO_FLUKE or not self.has_pole(program)
@@ -176,13 +188,13 @@ class Finisher:
                     yield twin
 
     def choose(self, candidates: Sequence[Candidate]) -> Candidate:
-        within = [c for c in candidates if self.limit is None or c.program.size <= self.limit]
-        return min(within, key=_preference)
+        return min(filter(self._is_allowed, candidates), key=_preference)
 
     def front(self, candidates: list[Candidate], chosen: Candidate) -> list[Candidate]:
         """The choice, the line, and those that are more accurate than everything smaller."""
         kept: list[Candidate] = []
-        for candidate in sorted(candidates, key=lambda c: (c.program.size, c.length)):
+        allowed = filter(self._is_allowed, candidates)
+        for candidate in sorted(allowed, key=lambda c: (c.program.size, c.length)):
             if not kept or (
                 candidate.checked < (1 - tuning.FRONT_GAIN) * kept[-1].checked
                 and kept[-1].fitted > self.search.exact
@@ -210,5 +222,4 @@ class Finisher:
         if (self.hurry() and not urgent) or program.size > 4 * tuning.LARGEST_FORMULA:
             return program
         baseline = (candidate.is_line or program.size == 1) and candidate.fitted > tuning.NO_FLUKE
-        plain = snapped(program, dataset, (lambda: True) if baseline else self.hurry)
-        return self._unless_spoilt(plain, program)
+        return self.plainer(program, dataset, (lambda: True) if baseline else self.hurry)

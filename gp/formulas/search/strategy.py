@@ -118,10 +118,12 @@ class FormulaSearch(Strategy[Island, _Offer]):
         routines = Routines(experiment.primitives, experiment.callables, NUMBER)
         rows = Dataset(routines, search.data, search.box, search.loss)
         self.dataset = rows.under(search.loss)
-        self.sums = SumSearch(experiment, self.dataset, search.largest)
+        largest = search.largest + 2  # for a coefficient that turns out to be 1
+        self.sums = SumSearch(
+            experiment, self.dataset, min(largest, max(search.largest, tuning.LARGEST_FORMULA))
+        )
         few = Dataset(routines, search.data.take(slice(tuning.LAW_ROWS)), search.box, search.loss)
         losses = losses_for(search.loss, search.data.targets)
-        largest = search.largest + 2  # for a coefficient that turns out to be 1
         self.is_framed = search.frame is not None
         if search.frame is None:
             self.laws = LawSearch(LawFitter(few, losses, min(largest, tuning.LARGEST_LAW)))

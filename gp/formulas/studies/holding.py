@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gp.fitness.rows import Floats
+from gp.formulas.algebra.noise import row_keys
 from gp.formulas.rows.gaps import FEWEST_ROWS, Mask
 
 Numbering = NDArray[np.intp]  # from 0, in the order of first appearance
@@ -25,14 +26,7 @@ def numbered(keys: NDArray[np.generic]) -> Numbering:
 
 def same_inputs(inputs: Floats) -> Numbering:
     """By a hash, as sorting a million whole rows takes seconds. A clash only joins two units."""
-    keys = np.zeros(inputs.shape[1], np.uint64)
-    for values in inputs:
-        # Adding 0 makes the two zeros one, and every NaN must have the same bits.
-        keys ^= np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64)
-        for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-            keys ^= keys >> np.uint64(31)
-            keys *= np.uint64(factor)
-    return numbered(keys)
+    return numbered(row_keys(inputs, inputs.shape[1]))
 
 
 def too_large(units: Numbering, share: float) -> Mask:

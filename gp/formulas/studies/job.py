@@ -121,6 +121,7 @@ def fit_table(table: Table, options: Options, host: Host) -> Summary:
             notes=estimates.notes,
             reduced_chi_square=estimates.reduced_chi_square,
             given_the_form=estimates.given_the_form,
+            max_size=options.max_size,
         )
         _tell_of_test_rows(summary, host)
     return summary

@@ -67,9 +67,8 @@ class Summary:
     constants: list[Constant] = field(default_factory=list)  # of the chosen formula
     notes: list[str] = field(default_factory=list)  # on the constants
     reduced_chi_square: float | None = None  # if there are error bars
-    given_the_form: bool = (
-        True  # some shape was chosen to suit the data, which the errors leave out
-    )
+    given_the_form: bool = True  # its shape was chosen to suit the data
+    max_size: int | None = None
 
     @property
     def line(self) -> Scored:
@@ -160,8 +159,9 @@ class Summary:
     def no_relation(self) -> str | None:
         if not self.found_no_relation:
             return None
+        within = f" within {self.max_size:,} nodes" if self.max_size else ""
         return (
-            f"No relation was found: no formula predicts {self.target_name} "
+            f"No relation was found{within}: no formula predicts {self.target_name} "
             "better than a constant, beyond what luck explains."
         )
 
