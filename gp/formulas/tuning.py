@@ -46,7 +46,7 @@ NO_FLUKE = 1e-9  # with so small a share of the variance left, a formula may hav
 RIVALS = 3  # smaller laws with shorter descriptions, which keep a law from being finished
 
 # The share of generations for whole formulas is the first, plus each other that applies.
-LEAST_SHARE, FEW_INPUTS_SHARE, SMALL_BEST_SHARE = 0.1, 0.4, 0.3
+LEAST_SHARE, FEW_INPUTS_SHARE, SMALL_BEST_SHARE = 0.05, 0.45, 0.3
 FEW_INPUTS = 3
 NODE_COST = 2.5  # nats, for telling roughly which formula is the best so far
 FORM_SHARE = 0.2  # of the time, for the first fits of a form with holes
