@@ -17,8 +17,6 @@ def with_error(value: float, error: float | None) -> str:
         return f"{short_number(value, 6)} ± ?"
     if error <= EXACT * abs(value):
         return f"{short_number(value, 15)} ± 0"
-    if value and error > 10 * abs(value):  # which would round the value away
-        return f"{short_number(value, 2)} ± {short_number(error, 2)}"
     spread = Decimal(f"{error:.1e}")
     with localcontext(prec=30):
         centre = Decimal(value).quantize(spread)
