@@ -52,6 +52,7 @@ class _Run:
         self.state = State(draw_seed() if chosen is None else chosen, islands, [])
         self.saver = None
         self.told_of_hand_overs = False
+        self.refreshed: tuple[State, State] | None = None  # a state, and the same up to date
         if host.checkpoint:
             watch = self.job.watch_for_saving()
             self.saver = Saver(self.job, Slot(host.checkpoint, watch, False, host.notice))
@@ -98,7 +99,11 @@ class _Run:
 
     def _up_to_date(self) -> State:
         self.job.strategy.should_halt = bool
-        return self.hook.up_to_date(self.state) if self.hook else self.state
+        if not self.hook:
+            return self.state
+        if self.refreshed is None or self.refreshed[0] is not self.state:
+            self.refreshed = self.state, self.hook.up_to_date(self.state)
+        return self.refreshed[1]
 
     def _is_mid_epoch(self) -> bool:
         """The limit on generations has cut the last epoch short."""

@@ -1,8 +1,11 @@
 """`on-generation`: what it sees, and that what it changes is followed everywhere."""
 
+from unittest import mock
+
 import pytest
 
 import gp
+from gp.runs.hooks import HookCaller
 from sexpr import write
 from tests.helpers import POINTS, Notices, failure, printed, scheme
 
@@ -170,3 +173,15 @@ def test_a_primitive_that_reads_what_the_hook_changes_is_not_exported_as_if_it_w
     module = {}
     exec(gp.export_program(gp.parse(search, "(scale x)"), "python"), module)
     assert module["program"](4, scale=lambda x: 10 * x) == 40
+
+
+def test_a_run_that_stops_at_its_target_is_scored_afresh_only_once():
+    source = """(define scale 1)
+      (run (experiment (terminals 1) (functions (+ _ _)) (termination (target 1))
+        (fitness (minimize (lambda (p) (* scale (abs (- 3 (eval p)))))))
+        (parameters (population 60) (depth 1 2) (seed 1))
+        (on-generation (lambda (n all) (set! scale (+ scale 1))))))"""
+    refresh = HookCaller.up_to_date
+    with mock.patch.object(HookCaller, "up_to_date", autospec=True, side_effect=refresh) as spy:
+        scheme(source)
+    assert spy.call_count == 1
