@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from sexpr.builtins.checks import file_name
 from sexpr.values.context import Context, current
-from sexpr.values.data import VOID, String, Value
-from sexpr.values.errors import ArgumentError, expected
+from sexpr.values.data import VOID, Value
+from sexpr.values.errors import ArgumentError
 
 if TYPE_CHECKING:
     from gp.pictures.charts import Chart
@@ -26,9 +27,7 @@ def screen() -> Screen | None:
 def show_or_save(chart: Chart, file: Value = None) -> Value:
     """The end of each built-in that plots: `file` is its optional argument, a Scheme string."""
     if file is not None:
-        if type(file) is not String:
-            raise expected("a file's name", file)
-        chart.save(file.text)
+        chart.save(file_name(file))
     elif show := screen():
         show(chart)
     else:

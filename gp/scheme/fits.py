@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from gp.programs.protected import gp_builtin
 from gp.runs.host import host
 from gp.scheme.tables import checked_table, reading
+from sexpr.builtins.checks import file_name
 from sexpr.builtins.ports import output
 from sexpr.values.data import FALSE, VOID, Opaque, String, Symbol, Value, boolean, cons, form
 from sexpr.values.errors import ArgumentError, expected
@@ -138,9 +139,7 @@ def _save_model(fit: Value, name: Value) -> Value:
     from gp.formulas.models.model import is_model_file
 
     summary = _summary(fit)
-    if type(name) is not String:
-        raise expected("a file's name", name)
-    path = Path(name.text)
+    path = Path(file_name(name))
     # Models are .scm files, so a slip could otherwise replace the script itself.
     if path.is_file() and path.stat().st_size and not is_model_file(path):
         raise ArgumentError(

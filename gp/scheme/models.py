@@ -5,6 +5,7 @@ from __future__ import annotations
 from gp.programs.declarations import infer
 from gp.programs.program import QUOTE, binds_names, loose, nodes
 from gp.programs.protected import GP, gp_builtin
+from sexpr.builtins.checks import file_name
 from sexpr.compile.evaluator import beside_current_file
 from sexpr.syntax import core
 from sexpr.syntax.expander import Use, special
@@ -30,7 +31,7 @@ def _procedure_of(datum: Value) -> Value:
 def _load_model(name: Value) -> Value:
     from gp.formulas.models.model import load_model
 
-    return load_model(beside_current_file(name.text)).procedure()
+    return load_model(beside_current_file(file_name(name))).procedure()
 
 
 @gp_builtin("simplify")

@@ -21,7 +21,7 @@ from gp.runs.comparisons import Comparison
 from gp.runs.host import host
 from gp.runs.results import Result
 from gp.runs.trials import Trials
-from sexpr.builtins.checks import procedure
+from sexpr.builtins.checks import file_name, procedure
 from sexpr.builtins.ports import output
 from sexpr.builtins.purity import sandbox_environment
 from sexpr.compile.evaluator import procedure_for
@@ -60,12 +60,6 @@ def checked(value: Value, kind: type[T]) -> T:
 
 def experiment_of(value: Value) -> Experiment:
     return checked(getattr(value, "experiment", value), Experiment).up_to_date()
-
-
-def file_name(value: Value) -> str:
-    if type(value) is not String:
-        raise expected("a file's name", value)
-    return value.text
 
 
 def or_false(value: Any) -> Value:
@@ -195,7 +189,7 @@ gp_builtin("draw-tree")(
 
 @gp_builtin("save-tree")
 def _save_tree(datum: Value, name: Value) -> Value:
-    path = Path(name.text)
+    path = Path(file_name(name))
     draw = {".svg": drawing.tree_svg, ".dot": drawing.tree_dot, ".gv": drawing.tree_dot}
     if path.suffix.lower() not in draw:
         raise expected("a file name that ends in .svg or .dot", name)

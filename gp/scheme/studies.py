@@ -12,8 +12,8 @@ from gp.runs import studies
 from gp.runs.comparisons import Comparison
 from gp.runs.host import host
 from gp.runs.trials import Trials
-from gp.scheme.procedures import checked, file_name, or_false
-from sexpr.builtins.checks import natural
+from gp.scheme.procedures import checked, or_false
+from sexpr.builtins.checks import file_name, natural
 from sexpr.builtins.ports import output
 from sexpr.values.data import VOID, Pair, String, Symbol, Value, cons, form, make_list
 from sexpr.values.errors import elements, expected

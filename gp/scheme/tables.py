@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from gp.engine.scoring import as_procedure
 from gp.programs.protected import gp_builtin
 from gp.runs.host import host
-from sexpr.builtins.checks import natural
+from sexpr.builtins.checks import file_name, natural
 from sexpr.compile.evaluator import beside_current_file
 from sexpr.values.arithmetic import inexact, is_number
 from sexpr.values.data import (
@@ -88,9 +88,7 @@ def _make_table(names: Value, rows: Value) -> SchemeTable:
 def _read_csv(name: Value, decimal: Value = FALSE, sheet: Value = FALSE) -> SchemeTable:
     from gp.tables import read_table
 
-    if type(name) is not String:
-        raise expected("a file's name", name)
-    beside = beside_current_file(name.text)
+    beside = beside_current_file(file_name(name))
     with reading():
         table = read_table(
             beside if beside.exists() else Path(name.text),

@@ -9,7 +9,7 @@ from types import FunctionType
 from typing import Any
 
 from sexpr.syntax.registry import Cost, builtin
-from sexpr.values.data import FALSE, TRUE, Value
+from sexpr.values.data import FALSE, TRUE, String, Value
 from sexpr.values.errors import ArgumentError, expected
 
 LARGEST_OBJECT = 1 << 29  # elements
@@ -59,6 +59,12 @@ def procedure(value: Value) -> Value:
     if type(value) is not FunctionType:
         raise expected("a procedure", value)
     return value
+
+
+def file_name(value: Value) -> str:
+    if type(value) is not String:
+        raise expected("a file's name", value)
+    return value.text
 
 
 def predicate(name: str, test: Callable[[Any], object], cost: Cost | None = None) -> None:
