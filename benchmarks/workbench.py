@@ -2,7 +2,7 @@
 
 import gp
 from benchmarks.common import heading, row, timed
-from gp.python.api import make_host
+from gp.python.runs import make_host
 from repl.commands.examples import example_sources
 
 RUNS = 6

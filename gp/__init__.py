@@ -3,36 +3,30 @@
 from typing import TYPE_CHECKING, Any
 
 from gp.engine.tree import Tree
-from gp.python.api import (
-    Result,
+from gp.python.experiments import experiment, experiment_with, explain, parse, score
+from gp.python.exports import export_program
+from gp.python.fitness import (
     case_errors,
     cases,
     classification,
-    compare_runs,
     competition,
-    constant,
-    experiment,
-    experiment_with,
-    explain,
-    function,
-    let,
     minimize,
     objectives,
-    pareto_front,
-    parse,
+    regression,
+    truth_table,
+)
+from gp.python.primitives import (
+    constant,
+    function,
+    let,
     random,
     random_constant,
     random_int,
     random_real,
-    regression,
-    run,
-    run_many,
-    score,
     self,
-    truth_table,
     variable,
 )
-from gp.python.exports import export_program
+from gp.python.runs import Result, compare_runs, pareto_front, run, run_many
 from gp.python.synthesis import Solution, synthesize
 from gp.runs.host import Observer
 from gp.scheme import Interpreter

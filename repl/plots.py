@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import gp
-from gp.fitness.objectives import Objectives
 from gp.pictures.showing import show_or_save
 from gp.programs.protected import gp_builtin
 from gp.runs.results import Result
@@ -51,7 +50,7 @@ def _plot_front(value: Value, first: Value = None, second: Value = None) -> Valu
 
     result = checked(value, Result)
     listed, file = (first, second) if isinstance(first, Pair) else (second, first)
-    names = None if isinstance(result.experiment.fitness, Objectives) else ["error", "size"]
+    names = None if result.experiment.fitness.has_objectives else ["error", "size"]
     if listed is not None:
         names = [display(name) for name in elements(listed)]
     return show_or_save(front_chart([costs for _, costs in result.front], names), file)

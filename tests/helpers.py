@@ -20,7 +20,7 @@ POINTS = "(define points (table '(x y) '((-15 862) (1 14) (10 437) (42 7189) (10
 
 def scheme(text="", seed=1, **host):
     interpreter = gp.Interpreter(
-        output=io.StringIO(), seed=seed, host=gp.python.api.make_host(**host)
+        output=io.StringIO(), seed=seed, host=gp.python.runs.make_host(**host)
     )
     with closing(interpreter.host):
         interpreter.eval(text, "test.scm")

@@ -19,7 +19,6 @@ from gp.evaluation.callables import Callables
 from gp.evaluation.direct.calls import DirectCalls
 from gp.evaluation.direct.meanings import Vocabulary
 from gp.fitness.base import Fitness
-from gp.fitness.competition import Competition
 from gp.programs.declarations import primitive_set
 from gp.programs.errors import ClauseError
 from gp.programs.primitives import Adf, PrimitiveSet
@@ -203,7 +202,6 @@ def make_experiment(
     arities = [len(primitive.operands) for primitive in chosen.all if primitive.operands]
     if "depth" in parameters:
         smallest = max(smallest, 1 + min(arities, default=0) * settings.depth[0])
-    is_competition = isinstance(fitness, Competition)
     for entry, broken, message in (
         ("max-depth", lowest > experiment.max_depth, f"is too small: programs need depth {lowest}"),
         (
@@ -224,7 +222,7 @@ def make_experiment(
         *[
             (
                 name.replace("_", "-"),
-                name in parameters and not is_competition,
+                name in parameters and not fitness.is_contest,
                 "needs a competition",
             )
             for name in ("opponents", "hall_of_fame")

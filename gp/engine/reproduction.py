@@ -15,7 +15,6 @@ from gp.breeding.variation import OPERATORS
 from gp.engine.experiments import Experiment
 from gp.engine.populations import Population
 from gp.fitness.base import Scorer, scoring
-from gp.fitness.objectives import Objectives
 from gp.native.portable import Buffer, Runner, integers
 from gp.programs.nodes import SIZE
 from gp.programs.pool import Pool
@@ -138,7 +137,7 @@ class Reproduction:
             parameters.tournament,
             charge,
             bool(parameters.parsimony),
-            scores.costs if isinstance(self.experiment.fitness, Objectives) else None,
+            scores.costs if self.experiment.fitness.has_objectives else None,
         )
         return selection.METHODS[parameters.selection].choose(candidates, count)
 

@@ -86,6 +86,8 @@ class Fitness:
     can_be_sampled = False  # any of those cases can be scored without the rest
     scalable = False  # linear scaling and fitted constants make sense
     needs_experiment = False  # for the order of its variables
+    has_objectives = False  # a score has several costs, each to be made small
+    is_contest = False  # scores are won from other programs, so those of two runs don't compare
     needs_rivals = False  # a program has no score by itself
     defaults: ClassVar[
         Mapping[str, Any]

@@ -35,6 +35,8 @@ _VOID_GAME = math.nan
 class Competition(ProcedureFitness):
     """`payoff` takes a program and a rival. Outside a run, it is scored against `finalists`."""
 
+    is_contest = True
+
     def __init__(self, payoff: Value, finalists: Sequence[Program] = ()) -> None:
         super().__init__(payoff, "competition")
         self.has_cases = True

@@ -19,6 +19,8 @@ class Objectives(ProcedureFitness):
 
     defaults: ClassVar[Mapping[str, Any]] = {"selection": "pareto", "tournament": 2}
 
+    has_objectives = True
+
     def __init__(self, costs_of: Value) -> None:
         super().__init__(costs_of, "objectives")
         self.has_cases = True

@@ -31,9 +31,9 @@ from gp.formulas.studies.scores import quality
 from gp.formulas.studies.tasks import Task
 from gp.notices import log
 from gp.python import samples
-from gp.python.api import make_host
 from gp.python.features import in_days, is_frame, table_of, variables_of
 from gp.python.portraits import portrait
+from gp.python.runs import make_host
 from gp.runs.host import Host
 from gp.scheme import Interpreter
 from sexpr.syntax.reader import read, read_program

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 
 from gp.engine.experiments import Experiment
 from gp.engine.tree import Tree
-from gp.python.api import Result, parse
+from gp.python.experiments import parse
+from gp.python.runs import Result
 from sexpr.builtins.exchange import run_in
 
 

@@ -13,7 +13,8 @@ from gp.breeding.settings import make_termination
 from gp.programs.program import Primitive
 from gp.programs.types import ANY
 from gp.python.annotations import as_annotated
-from gp.python.api import function, make_host
+from gp.python.primitives import function
+from gp.python.runs import make_host
 from gp.scheme import Interpreter
 from sexpr.builtins.exchange import Procedure, to_python, to_scheme
 from sexpr.files import write_atomically

@@ -14,8 +14,6 @@ from gp.engine.experiments import Experiment
 from gp.engine.fronts import costs_of, front_of
 from gp.engine.packing import unpack_champion
 from gp.engine.strategy import Champion, Member, Row, Strategy
-from gp.fitness.competition import Competition
-from gp.fitness.objectives import Objectives
 from gp.programs.program import Program
 from gp.runs.records import write_csv
 from gp.runs.state import State
@@ -94,8 +92,8 @@ class Result(Opaque):
     @cached_property
     def front(self) -> list[tuple[Program, list[Any]]]:
         """The programs that no other beats on every cost, each with its costs."""
-        has_objectives = isinstance(self.experiment.fitness, Objectives)
-        if isinstance(self.experiment.fitness, Competition):
+        has_objectives = self.experiment.fitness.has_objectives
+        if self.experiment.fitness.is_contest:
             raise SchemeError("", "a competition has no Pareto front, as its scores don't compare")
         members = front_of([self.champion[:2], *self.population], has_objectives)
         return [(member[0], costs_of(member, has_objectives)) for member in members]

@@ -1,4 +1,4 @@
-"""`run-many` and `compare-runs`: independent runs over consecutive seeds, on all workers, saved as each one ends."""
+"""`run-many` and `compare-runs`: independent runs over consecutive seeds, saved as each ends."""
 
 from __future__ import annotations
 
@@ -11,7 +11,6 @@ from gp.engine.experiments import Experiment
 from gp.engine.packing import pack_champion, unpack_champion
 from gp.engine.strategy import Member
 from gp.fitness import failures
-from gp.fitness.competition import Competition
 from gp.fitness.failures import Failures
 from gp.programs.errors import ClauseError
 from gp.runs.checkpoints.files import pack_row, unpack_row
@@ -36,14 +35,21 @@ class _Finished(NamedTuple):
     accumulated: set[str]  # the variables whose changes were dropped with the run
 
 
-def _trial(job: Job, seed: int, copied: bool = True) -> _Finished | None:
+class _Order(NamedTuple):
+    seed: int
+    keeps_history: bool
+
+
+def _trial(job: Job, order: _Order, copied: bool = True) -> _Finished | None:
     """One run, from the variables as they were at the start. None if it was interrupted."""
     own = Job(job.copy()) if copied else job
     experiment = own.experiment
     with experiment.context.entered():
         watch = own.watch
         try:
-            result = run(experiment, Host(seed, workers=1, observer=Observer()), job.interrupted)
+            result = run(
+                experiment, Host(order.seed, workers=1, observer=Observer()), job.interrupted
+            )
             if watch.changed(now := watch.start.again()):
                 watch.examine(now, result.population)
         except KeyboardInterrupt:
@@ -57,14 +63,15 @@ def _trial(job: Job, seed: int, copied: bool = True) -> _Finished | None:
         reached = [row.generation for row in result.history if row.best >= target]
         solved_in = min(reached, default=result.state.generation)
     champion = pack_champion(result.champion, experiment.primitives)
-    trial = Trial(seed, solved_in, result.evaluations, champion, result.history)
+    history = result.history if order.keeps_history else ()
+    trial = Trial(order.seed, solved_in, result.evaluations, champion, history)
     return _Finished(trial, result.seconds, result.state.failures, watch.accumulating)
 
 
-def _trial_elsewhere(job: Job, seed: int) -> tuple[_Finished | SchemeError | None, Printed]:
+def _trial_elsewhere(job: Job, order: _Order) -> tuple[_Finished | SchemeError | None, Printed]:
     with capturing() as printed:
         try:
-            return _trial(job, seed), printed
+            return _trial(job, order), printed
         except SchemeError as error:
             return error, printed
 
@@ -74,9 +81,17 @@ def _runs(count: int) -> str:
 
 
 class _Study:
-    def __init__(self, experiment: Experiment, count: int, host: Host, name: str = "") -> None:
-        """One that has a `name` is part of a comparison, and keeps its runs' histories."""
-        self.name, self.title = name, f"{name}: " if name else ""
+    def __init__(
+        self,
+        experiment: Experiment,
+        count: int,
+        host: Host,
+        name: str = "",
+        keeps_histories: bool = False,
+    ) -> None:
+        self.name = name
+        self.title = f"{name}: " if name else ""
+        self.keeps_histories = keeps_histories
         self.job = Job(experiment)
         self.host = host
         self.count = count
@@ -107,7 +122,7 @@ class _Study:
         self.runs = {cells[0]: Trial(*cells[:4]) for cells in saved["trials"]}
         for seed, rows in saved.get("histories", ()):
             self.runs[seed] = self.runs[seed]._replace(history=[*map(unpack_row, rows)])
-        if self.name:
+        if self.keeps_histories:
             self.runs = {seed: trial for seed, trial in self.runs.items() if trial.history}
         doubt = slot.resume(saved, self._members()) if self.runs else None
         self.host.notice(
@@ -130,8 +145,7 @@ class _Study:
         """Each run is saved, unless repeating it would be about as quick."""
         if finished is None:
             raise KeyboardInterrupt
-        trial = finished.trial if self.name else finished.trial._replace(history=())
-        self.runs[trial.seed] = trial
+        self.runs[finished.trial.seed] = finished.trial
         if self.slot and self.job.experiment.hook:
             self.variables = self.slot.watch.start.again()
         self.failures = failures.merged(self.failures, finished.failures)
@@ -155,7 +169,8 @@ class _Study:
 
     def _fill(self, workers: Workers) -> None:
         job, seeds = self.job, range(self.first, self.first + self.count)
-        waiting = [seed for seed in reversed(seeds) if seed not in self.runs]
+        missing = [seed for seed in reversed(seeds) if seed not in self.runs]
+        waiting = [_Order(seed, self.keeps_histories) for seed in missing]
         confined = None
         if job.experiment.hook:
             confined = self._confined("the experiment has an on-generation hook")
@@ -197,7 +212,7 @@ class _Study:
 
 def run_many(experiment: Experiment, count: int, host: Host) -> Trials:
     """Runs with consecutive seeds, spread over the workers. After Ctrl-C, those that finished."""
-    if isinstance(experiment.fitness, Competition):
+    if experiment.fitness.is_contest:
         raise ArgumentError("", "a competition has no success to count; run it with each seed")
     if experiment.termination.target is None:
         raise ClauseError("termination", "run-many needs a target, to tell success from failure")
@@ -216,7 +231,7 @@ def _check_comparable(named: Sequence[tuple[str, Experiment]]) -> None:
     for name, experiment in named:
         if names.count(name) > 1:
             raise ArgumentError("", f"two experiments are called {name}")
-        if isinstance(experiment.fitness, Competition):
+        if experiment.fitness.is_contest:
             raise ArgumentError("", f"{name} is a competition, whose scores don't compare")
 
 
@@ -231,7 +246,7 @@ def compare_runs(named: Sequence[tuple[str, Experiment]], count: int, host: Host
     studies, trials = list[_Study](), {}
     for name, experiment in named:  # all before any resumes, which may change shared variables
         with experiment.context.entered():
-            studies.append(_Study(experiment, count, host, name))
+            studies.append(_Study(experiment, count, host, name, keeps_histories=True))
     for study in studies:  # so that a checkpoint that won't do is refused before any run
         with study.job.experiment.context.entered():
             study.begin(seed)

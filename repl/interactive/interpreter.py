@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 import gp
-from gp.python.api import make_host
+from gp.python.runs import make_host
 from repl import plots  # noqa: F401
 from repl.display.progress import display_for
 

@@ -226,7 +226,7 @@ def transcript(native, functions, constants, adfs, fuel, seed, cases, inside):
         tree = gp.Tree(breeder.program(1, 4), experiment)
         world.log.append(repr(tree))
         if inside:
-            with mock.patch("gp.python.api.parse", return_value=tree):
+            with mock.patch("gp.python.experiments.parse", return_value=tree):
                 gp.score(experiment, tree)
         else:
             call_it(tree)

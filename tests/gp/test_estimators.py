@@ -132,7 +132,7 @@ def test_other_data_gets_another_checkpoint_and_the_first_is_kept(tmp_path):
 def test_a_clone_fits_while_its_twin_holds_their_checkpoint(tmp_path):
     model = regressor(checkpoint=tmp_path / "run")
     twin = clone(model).fit(X, Y)
-    with closing(gp.python.api.make_host(checkpoint=twin.checkpoint_)):
+    with closing(gp.python.runs.make_host(checkpoint=twin.checkpoint_)):
         assert clone(model).fit(X, Y).front_ == twin.front_
 
 
