@@ -23,6 +23,7 @@ VARIABLE_COST = 1.0  # or the logarithm of how many there are, if that is more
 SYMBOL_COSTS = {"constant": 0.5, "+": 1.5, "-": 1.5, "*": 1.5, "%": 2.0, "/": 2.0, "square": 2.5}
 SYMBOL_COSTS |= {"sqrt": 3.0, "safe-sqrt": 3.0, "expt": 3.0, "exp": 3.0, "sin": 5.0, "cos": 5.0}
 OTHER_FUNCTION_COST = 3.5
+VARYING_POWER_COST = 10.0  # for x^y, as much as for exp(y log x)
 NESTING_COST = 2.0  # for each function that a function is inside
 FAMILIARITY = 0.7  # each +, -, * or constant costs this share of what the last one did
 LEAST_DIGITS = 1.0  # for one constant
@@ -31,6 +32,11 @@ LEAST_DIGITS = 1.0  # for one constant
 OUTLIER, CAPPINGS, LEAST_CAPPED = 5.0, 20, 1e-4
 USUAL_INFLUENCE = 0.15  # of the largest or the target's spread; a smaller constant costs no less
 LINE_COST = 4.0  # for the whole shape of the straight line
+CURVE_COST = 1.0  # for joining a curved term to it, beside that term's own symbols
+# Rows near the real ones: how many, the share of a difference between two rows by which each is
+# moved, and the share of the rows in an input's tail, by whose width they may pass its end.
+NEARBY_ROWS, NEARBY_STEP, NEARBY_TAIL = 4000, 0.15, 0.01
+FARTHEST_STRAY = 30.0  # times the target's spread; no one such row counts for more
 RELATIVE_COST, RELATIVE_COST_PER_ROW = 1.0, 0.02  # for taking the noise as relative
 RELATIVE_SHORTFALL = 2.0  # times the squared error on validation, past which it is not so taken
 
@@ -44,6 +50,12 @@ HURRIED_STEP = (
 )
 NO_FLUKE = 1e-9  # with so small a share of the variance left, a formula may have a pole
 RIVALS = 3  # smaller laws with shorter descriptions, which keep a law from being finished
+
+# Amended lines.
+CURVED_VARIABLES = 16  # the most whose squares, products and the like are on offer
+CURVE_SHARE = 0.75  # of a curved term's length, which it must save for the choice to consider it
+CONSTANT_DIGITS = 3.0  # a guess at their length, for a constant within such a term
+STEPS_TRIED = 3  # of the additions and swaps that promise most
 
 # The share of generations for whole formulas is the first, plus each other that applies.
 LEAST_SHARE, FEW_INPUTS_SHARE, SMALL_BEST_SHARE = 0.05, 0.45, 0.3

@@ -18,11 +18,13 @@ from gp.formulas.algebra.simplify import Builder, simplify
 from gp.programs.declarations import built_in_name
 from gp.programs.program import Primitive, Program, call, leaf
 from gp.programs.types import NUMBER
+from sexpr.syntax.reader import read
 from sexpr.values.data import Symbol
 
 LOGARITHM = Symbol(" log ")  # marks a factor; it never reaches a formula
 MARGIN = 0.03  # of each input's range, added to either end when looking for poles
 LONG_SUM = 30  # terms; only the straight line has more
+MOST_PARSED = 5000
 SLOW_STEP = 1e8  # multiplications in one step of a fit, which take some hundredths of a second
 
 
@@ -68,6 +70,7 @@ class Dataset:
             routines, INTERVALS, dict(zip(primitives.variables, box, strict=True))
         )
         self.variables = [leaf(primitives.named[name, NUMBER][0]) for name in primitives.variables]
+        self._parsed: dict[str, Program] = {}
         self.shares = data.weights / data.weights.sum()
         self.spread = self.tuner.spread
         # Below this relative error, a fit is exact to within rounding.
@@ -103,6 +106,14 @@ class Dataset:
         """Like `ranges`, but a protected root whose operand changes sign counts as a pole."""
         algebra = {**INTERVALS, "safe-sqrt": _smooth_root}
         return Calculator(self.tuner.routines, algebra, self.ranges.inputs)
+
+    def term(self, text: str) -> Program:
+        """Islands remember terms as text, and the same ones come up again and again."""
+        if text not in self._parsed:
+            if len(self._parsed) > MOST_PARSED:
+                self._parsed.clear()
+            self._parsed[text] = self.primitives.parse(read(text))
+        return self._parsed[text]
 
     def error(self, values: Floats) -> float:
         """The mean loss in units of the target's spread; for absolute errors, squared after."""

@@ -35,6 +35,8 @@ class Symbols:
                 continue
             name = self.names.get(node.op, "") if node.args else "constant"
             cost = tuning.SYMBOL_COSTS.get(name, tuning.OTHER_FUNCTION_COST)
+            if name == "expt" and all(arg.op.kind != "constant" for arg in node.args):
+                cost = tuning.VARYING_POWER_COST
             if name in joining:
                 cost *= joining[name]
                 joining[name] *= tuning.FAMILIARITY

@@ -10,7 +10,23 @@ import numpy as np
 from gp.fitness.constants import exponent_of
 from gp.fitness.linear import least_squares
 from gp.formulas.algebra.dataset import Dataset
-from gp.programs.program import Program
+from gp.programs.declarations import built_in_name
+from gp.programs.program import Program, nodes
+
+
+def is_straight(program: Program) -> bool:
+    """Whether its variables are only added, subtracted, and scaled by constants."""
+    for node in nodes(program):
+        varies = [bool(operand.args) or operand.op.kind == "variable" for operand in node.args]
+        match built_in_name(node.op) if node.args else "+":
+            case "+" | "-":
+                continue
+            case "*" if sum(varies) < 2:
+                continue
+            case "%" | "/" if not varies[-1]:
+                continue
+        return False
+    return True
 
 
 def straight_line(dataset: Dataset, variables: list[Program], hurry: Callable[[], bool]) -> Program:

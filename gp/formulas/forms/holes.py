@@ -21,6 +21,7 @@ from gp.formulas.models.encoding import Input
 from gp.formulas.rows.training import Template
 from gp.formulas.search.laws.frames import FORM, Frame, with_operand
 from gp.formulas.search.laws.shapes import Shapes
+from gp.formulas.search.sums.records import Record
 from gp.programs import declarations
 from gp.programs.program import Program, loose, nodes
 from gp.programs.types import NUMBER
@@ -148,6 +149,11 @@ class FramedFinisher(Finisher):
 
     def simplest(self) -> list[Program]:
         return self.frame.programs(self.search)
+
+    def amended_lines(
+        self, records: Sequence[Record], variables: list[Program]
+    ) -> Iterator[Candidate | None]:
+        return iter(())
 
     def fitted(self, program: Program, terms: list[Program], dataset: Dataset) -> Program:
         for hole in range(-len(self.frame.holes), 0):

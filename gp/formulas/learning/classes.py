@@ -70,11 +70,18 @@ class _ClassCriterion(Criterion):
     """Formulas give log-odds, and a row's error is its surprise at its class."""
 
     def error(self, rows: Dataset, values: Floats, loss: str) -> float:
-        error = float(np.logaddexp(0, -values * rows.data.targets) @ rows.shares)
+        error = float(self.surprises(rows, values, loss) @ rows.shares)
         return error if error < math.inf else math.inf
 
     def surprise(self, error: float) -> float:
         return error
+
+    def surprises(self, rows: Dataset, values: Floats, loss: str) -> Floats:
+        surprises: Floats = np.logaddexp(0, -values * rows.data.targets)
+        return surprises
+
+    def straying(self, program: Program, error: float) -> float:
+        return 0.0  # however large the odds, they only name a class
 
     def measures(self, values: Floats, effects: Floats, loss: str) -> Measures:
         rows, error = self.search, self.error(self.search, values, loss)

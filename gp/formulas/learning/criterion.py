@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from gp.fitness.constants import Tuner
 from gp.fitness.rows import Floats
 from gp.formulas import tuning
 from gp.formulas.algebra.dataset import Dataset
@@ -19,7 +21,9 @@ from gp.formulas.algebra.length import (
     uncertainty,
     written_digits,
 )
+from gp.formulas.algebra.line import is_straight
 from gp.formulas.algebra.noise import favours_relative, relative_factors, typical_gap
+from gp.formulas.rows.nearby import nearby
 from gp.programs.program import Program
 
 
@@ -64,8 +68,12 @@ class Criterion:
         sizes = values if self.compares_noise else rows.data.targets
         return relative_factors(sizes, rows.shares) / self.search.spread
 
+    def _gaps(self, rows: Dataset, values: Floats, loss: str) -> Floats:
+        gaps: Floats = np.abs(values - rows.data.targets) * self._factors(rows, values, loss)
+        return gaps
+
     def error(self, rows: Dataset, values: Floats, loss: str) -> float:
-        gaps = np.abs(values - rows.data.targets) * self._factors(rows, values, loss)
+        gaps = self._gaps(rows, values, loss)
         error = float(
             np.square(typical_gap(gaps, rows.shares))
             if loss == "mae"
@@ -76,6 +84,45 @@ class Criterion:
     def surprise(self, error: float) -> float:
         """The length of one row's error, up to a constant."""
         return math.log(error + self.search.exact) / 2
+
+    def surprises(self, rows: Dataset, values: Floats, loss: str) -> Floats:
+        """What each row adds to that length, to first order."""
+        typical = math.sqrt(self.error(rows, values, loss) + self.search.exact)
+        gaps = self._gaps(rows, values, loss) / typical
+        return np.minimum(gaps, tuning.OUTLIER) if loss == "mae" else gaps * gaps / 2
+
+    @cached_property
+    def _nearby(self) -> Tuner:
+        return Tuner(self.search.tuner.routines, nearby(self.search.data))
+
+    def straying(self, program: Program, error: float) -> float:
+        """The length of the errors that it would make by leaving the targets' range near the rows.
+
+        A term that chases a few outliers does so. A steep law may too, so the closer the fit, the
+        less it counts.
+        """
+        rows = self.search
+        if error <= rows.exact or not program.args:
+            return 0.0
+        values, targets = self._nearby.values([program])[0], rows.data.targets
+        beyond = np.nan_to_num(values - values.clip(targets.min(), targets.max())) / rows.spread
+        square = float(np.mean(np.minimum(np.abs(beyond), tuning.FARTHEST_STRAY) ** 2))
+        return rows.evidence * math.log1p(square * min(error, 1.0))
+
+    def _as_amended_line(self, terms: list[Program], fit: Measures) -> float:
+        """The length of a sum that is mostly slopes, told as the line and how it differs."""
+        curves = [term for term in terms if term.args]
+        slopes = len(terms) - len(curves)
+        if slopes <= len(curves):
+            return math.inf
+        # Those within the curves are taken to be the dearest.
+        inner = sorted(fit.influences)[len(terms) + 1 :]
+        return (
+            line_length(len(terms) + 1, fit.signal, fit.doubt)
+            + math.log(math.comb(len(self.search.variables), slopes))
+            + sum(self.symbols.length(curve) + tuning.CURVE_COST for curve in curves)
+            + digits(inner, fit.doubt)
+        )
 
     def measures(self, values: Floats, effects: Floats, loss: str) -> Measures:
         """`effects` has a row for each constant: the constant times the formula's slope by it."""
@@ -99,12 +146,35 @@ class Criterion:
         length += self.symbols.length(program)
         if is_line:
             length = min(length, line_length(len(slopes), fit.signal, fit.doubt))
+        else:
+            length = min(length, self._as_amended_line(terms, fit))
+            length += self.straying(program, fit.error)
         length, checked = length + fit.misfit, fit.error
         if self.checking:  # whose rows count for as much as all the others
             checked = self.error(self.checking, self.checking.tuner.values([program])[0], loss)
             length += rows.evidence * self.surprise(checked)
         length = length if length < math.inf else math.inf
         return Candidate(program, terms, loss, length, fit.error, checked, is_line)
+
+    def luck(self, candidates: list[Candidate], line: Candidate) -> list[float]:
+        """For each, the standard error of its lead over the line on the validation rows, in nats.
+
+        The best of many curves owes about so much to those rows' noise. A straight one owes none.
+        """
+        rows = self.checking
+        if rows is None:
+            return [0.0] * len(candidates)
+
+        def surprises(candidate: Candidate) -> Floats:
+            return self.surprises(rows, rows.tuner.values([candidate.program])[0], line.loss)
+
+        baseline, errors = surprises(line), []
+        for candidate in candidates:
+            leads = baseline - surprises(candidate)
+            error = float(np.linalg.norm((leads - leads @ rows.shares) * rows.shares))
+            is_lucky = not is_straight(candidate.program) and error < math.inf
+            errors.append(self.search.evidence * error if is_lucky else 0.0)
+        return errors
 
     def is_relative(self, absolute: Candidate, relative: Candidate) -> bool:
         """Given the best under each noise. What seems relative noise is a wrong formula, if another

@@ -89,7 +89,10 @@ def _experiment(
 def _time_to_finish(seconds: float, rows: int, columns: int) -> float:
     rows = min(rows, tuning.POLISH_ROWS)
     line = 4e-4 * columns + 1e-7 * columns * rows  # it is fitted however short time is
-    return min(0.3 * seconds, 0.3 + 0.01 * seconds + 4e-5 * rows) + min(0.5 * seconds, line)
+    formulas = 0.3 + 0.01 * seconds + 4e-5 * rows
+    if columns > tuning.FEW_INPUTS:  # there will be long sums, and many of them
+        formulas += min(0.1 * seconds, 2.0)
+    return min(0.3 * seconds, formulas) + min(0.5 * seconds, line)
 
 
 class _Deadline:

@@ -14,11 +14,12 @@ from gp.formulas import tuning
 from gp.formulas.algebra.dataset import Dataset
 from gp.formulas.algebra.line import straight_line
 from gp.formulas.algebra.snapping import snapped
+from gp.formulas.learning.amendments import amendments
 from gp.formulas.learning.criterion import Candidate, Criterion
 from gp.formulas.search.laws.archive import Law, by_length
 from gp.formulas.search.laws.shapes import Shapes
 from gp.formulas.search.sums.records import Record, formulas_of, pareto
-from gp.formulas.search.sums.views import views_of
+from gp.formulas.search.sums.views import SUM, View, views_of
 from gp.programs.program import Program, nodes
 
 
@@ -131,6 +132,18 @@ class Finisher:
             for program, terms in formulas_of(record, views):
                 yield self._candidate(program, terms, loss)
 
+    def amended_lines(
+        self, records: Sequence[Record], variables: list[Program]
+    ) -> Iterator[Candidate | None]:
+        loss = self.losses[0]
+        dataset = self.weighted[loss]
+        view = View(SUM, dataset)
+        texts = [text for record in pareto(records) if record.view == SUM for text in record.terms]
+        bred = map(dataset.term, dict.fromkeys(texts))
+        for terms in amendments(dataset, variables, bred, self.largest, self.hurry):
+            program = dataset.simplified(view.formula(terms, view.project(terms)))
+            yield self._candidate(program, terms, loss)
+
     def natural(self, law: Program) -> Program:
         """Multiplied out, if that takes no more constants: `a*x + b*x^3` says what each term does."""
         dataset, shapes = self.search, Shapes(self.search)
@@ -167,7 +180,9 @@ class Finisher:
             for program in self.simplest()
             for loss in self.losses
         ]
-        found += filter(None, [*self._laws(finds.laws), *self._sums(finds.records)])
+        found += filter(None, self._laws(finds.laws))
+        found += filter(None, self.amended_lines(finds.records, variables))
+        found += filter(None, self._sums(finds.records))
         loss = self.losses[0]
         if len(self.losses) > 1:
             found += list(self._under_other_losses(found))
@@ -176,7 +191,10 @@ class Finisher:
                 for name in ("mse", "relative")
             )
             loss = "relative" if self.criterion.is_relative(absolute, relative) else "mse"
-        return [lines[loss], *[candidate for candidate in found if candidate.loss == loss]]
+        found = [candidate for candidate in found if candidate.loss == loss]
+        for candidate, luck in zip(found, self.criterion.luck(found, lines[loss]), strict=True):
+            candidate.length += luck
+        return [lines[loss], *found]
 
     def _under_other_losses(self, candidates: list[Candidate]) -> Iterator[Candidate]:
         for loss in self.losses:

@@ -14,7 +14,6 @@ from gp.formulas.algebra.projection import Projection
 from gp.formulas.algebra.simplify import Inexpressible
 from gp.formulas.search.sums.views import PRODUCT, SUM, View
 from gp.programs.program import Program
-from sexpr.syntax.reader import read
 
 
 class Record(NamedTuple):
@@ -60,7 +59,7 @@ def formulas_of(record: Record, views: dict[str, View]) -> Iterator[tuple[Progra
     """
     view = views[record.view]
     dataset = view.dataset
-    own = [dataset.primitives.parse(read(text)) for text in record.terms]
+    own = [dataset.term(text) for text in record.terms]
     terms, fit = _significant(view, [*view.standing, *own])
     if not fit.sound:
         return

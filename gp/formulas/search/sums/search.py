@@ -24,11 +24,8 @@ from gp.formulas.search.sums.terms import SumFitter
 from gp.formulas.search.sums.views import views_of
 from gp.native.portable import Buffer, Runner
 from gp.programs.pool import Pool
-from gp.programs.program import Program
-from sexpr.syntax.reader import read
 
 UNFIT = 1e9  # a finite loss, so that a generation of such terms is no failure
-MOST_PARSED = 5000
 
 
 class Terms(NamedTuple):
@@ -45,24 +42,17 @@ def term_score(change: float) -> Score:
 class SumSearch:
     def __init__(self, experiment: Experiment, dataset: Dataset, largest: int) -> None:
         self.experiment = experiment
+        self.dataset = dataset
         self.largest = largest
         self.run = Runner()
         self.run.insist()
         self.reproduction = Reproduction(experiment, self.run, bool)
         self.views = views_of(dataset)
         self.kernel = Vectorised(dataset.tuner.routines, dataset.data.inputs)
-        self.parsed: dict[str, Program] = {}
 
     def start(self, island: int) -> Terms:
         views = [name for name, view in self.views.items() if view.usable]
         return Terms(Memory(first_role(island, views), views))
-
-    def _term(self, text: str) -> Program:
-        if text not in self.parsed:
-            if len(self.parsed) > MOST_PARSED:
-                self.parsed.clear()
-            self.parsed[text] = self.experiment.primitives.parse(read(text))
-        return self.parsed[text]
 
     def _breed(self, state: Terms, island: int, seed: int) -> tuple[Pool, Buffer]:
         if state.population is None:
@@ -74,7 +64,7 @@ class SumSearch:
         """And how many terms were tried."""
         pool, rows = self._breed(state, island, seed)
         memory = dataclasses.replace(state.memory)
-        terms = [self._term(text) for text in memory.terms]
+        terms = [self.dataset.term(text) for text in memory.terms]
         distinct, places = pool.distinct(rows)
         view = self.views[memory.role[0]]
         fitter = SumFitter(view, self.kernel, pool, memory, terms, self.largest, Random(seed))
