@@ -73,6 +73,12 @@ def test_of_other_weights_only_the_ratios_matter(scale):
     assert errors(estimates("V*x/(K+x)", KINETICS, weights=scale / X)) == by_scipy(sigma=X**0.5)
 
 
+def test_tiny_error_bars_on_a_huge_input_do_not_overflow():
+    bars = {"weights": np.full(40, 1e20), "error_bars": True}
+    found = estimates("a*x", {"x": X * 1e299, "y": 5e10 * X}, **bars)
+    assert errors(found) == pytest.approx([1e-309 / np.linalg.norm(X)], rel=1e-3, abs=0)
+
+
 def test_relative_errors_go_by_the_fitted_values():
     found = estimates("a*x", {"x": X, "y": 5 * X * (1 + noise(0.1))}, loss="relative")
     assert errors(found) == pytest.approx([5 * noise(0.1).std(ddof=1) / math.sqrt(40)])

@@ -61,16 +61,16 @@ class _Linearised:
 
     def _slopes(self, roots: Floats, factors: Floats) -> Iterator[Floats]:
         for chunk in self.chunks:
-            yield self._evaluate(chunk, True)[1] * roots[chunk] * factors[:, None]
+            slopes = self._evaluate(chunk, True)[1] * roots[chunk] * factors[:, None]
+            yield np.where(factors[:, None] == 0, 0.0, slopes)  # even where one is infinite
 
     def spectrum(self, roots: Floats) -> _Spectrum:
         """From the products of the slopes, which is quick, and then again for weak directions."""
         ones = np.ones(self.curve.count)
         peaks = np.max([np.abs(part).max(axis=1) for part in self._slopes(roots, ones)], axis=0)
         effects = peaks * np.maximum(np.abs(self.constants), 1.0)
-        matters = (effects > IDLE * np.abs(self.data.targets * roots).max()) & np.isfinite(
-            1 / peaks
-        )
+        matters = effects > IDLE * np.abs(self.data.targets * roots).max()
+        matters &= np.isfinite(peaks) & np.isfinite(1 / peaks)
         factors = np.where(matters, 1 / peaks, 0.0)
         products = np.zeros((len(ones), len(ones)))
         for part in self._slopes(roots, factors):
@@ -178,11 +178,12 @@ def _errors(
     residuals = (data.targets - fit.values) * sharpness
     errors, rank = np.empty(0), 0
     if names:
-        spectrum = fit.spectrum(sharpness * np.sqrt(repeats))
+        unit = sharpness.max()  # taken out, lest large slopes overflow
+        spectrum = fit.spectrum(sharpness / unit * np.sqrt(repeats))
         told = spectrum.sizes >= SINGULAR
         rank = int(told.sum())
         errors = np.linalg.norm(spectrum.directions[:, told] / spectrum.sizes[told], axis=1)
-        errors /= spectrum.scales
+        errors = errors / spectrum.scales / unit
         if idle := [names[at] for at in np.flatnonzero(spectrum.scales == 0).tolist()]:
             notes.append(f"the data say nothing of {_joined(idle)}")
         for tangle in _tangles(spectrum):
