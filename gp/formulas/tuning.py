@@ -36,15 +36,17 @@ CURVE_COST = 1.0  # for joining a curved term to it, beside that term's own symb
 # Rows near the real ones: how many, the share of a difference between two rows by which each is
 # moved, and the share of the rows in an input's tail, by whose width they may pass its end.
 NEARBY_ROWS, NEARBY_STEP, NEARBY_TAIL = 4000, 0.15, 0.01
-FARTHEST_STRAY = 30.0  # times the target's spread; no one such row counts for more
+FARTHEST_STRAY = 300.0  # times the target's spread; no one such row counts for more
 RELATIVE_COST, RELATIVE_COST_PER_ROW = 1.0, 0.02  # for taking the noise as relative
 RELATIVE_SHORTFALL = 2.0  # times the squared error on validation, past which it is not so taken
+PLAINLY_RELATIVE = 1.0  # unless it saves so much for each row
 
 # The front.
 LARGEST_FORMULA = 100  # nodes, unless the user gives a limit
 LONGEST_FRONT = 14
 FRONT_GAIN = 0.01  # the share of the error that a larger formula must remove, to be shown
 QUICK_FIT, LAST_FIT = 6, 20  # iterations, for any formula and for the choice
+FURTHEST_RATIO = 7.0  # to its target, of the size to which a row's noise is taken as relative
 HURRIED_STEP = (
     0.7  # when time is short, each sum that is finished is at most this share of the last
 )

@@ -49,6 +49,15 @@ def test_a_bred_term_may_amend_the_line():
     )
 
 
+@pytest.mark.parametrize(("least", "has_logarithm"), [(1, False), (1.5, True), (5, True)])
+def test_a_count_that_may_be_zero_in_new_rows_gets_no_logarithm(least, has_logarithm):
+    generator = np.random.default_rng(0)
+    x, count = generator.normal(size=200), least + generator.integers(200, size=200)
+    count[0] = least
+    lines = amended(dataset_of({"x": x, "n": count}, x + np.log(count)))
+    assert ("safe-log" in str(lines)) == has_logarithm
+
+
 @given(st.integers(1, 40), st.integers(0, 100))
 def test_an_amended_line_keeps_within_its_limit(largest, seed):
     dataset = table(lambda x: x.sum(axis=0) + x[0] * x[1], rows=60, seed=seed)
@@ -75,6 +84,16 @@ def test_fit_offers_many_slight_slopes_however_brief_the_search(limit, inputs):
     model = SymbolicRegressor(max_size=limit, **BRIEF).fit(x, y)
     assert len(set(re.findall(r"x\d+", model.program_))) >= inputs
     assert model.score(x, y) > (0.7 if limit else 0.95)
+
+
+def test_under_absolute_errors_outliers_hide_no_amendment():
+    generator = np.random.default_rng(0)
+    x = generator.normal(size=(400, 8))
+    law = x @ np.linspace(1, 2, 8) + 2 * x[:, 0] * x[:, 1]
+    y = law + generator.normal(0, 0.2, 400)
+    y[:9] += 1000
+    model = SymbolicRegressor(loss="mae", **BRIEF).fit(x, y)
+    assert np.abs(model.predict(x) - law).mean() < 0.1
 
 
 @given(formulas)

@@ -17,6 +17,7 @@ from gp.fitness.constants import is_adjustable
 from gp.fitness.rows import Data
 from gp.formulas import tuning
 from gp.formulas.algebra.noise import evidence, typical_gap
+from gp.formulas.learning.front import Finisher
 from gp.formulas.rows.training import Training
 from gp.formulas.rows.validation import prepared
 from gp.formulas.search.laws.archive import Archive
@@ -24,6 +25,7 @@ from gp.formulas.search.laws.fitter import LawFitter
 from gp.formulas.search.mutation import Mutation
 from gp.formulas.search.proposals import Proposals
 from gp.programs.program import nodes
+from sexpr import write
 from tests.gp.modelling import run
 from tests.gp.shaping import dataset_of, parse
 
@@ -139,6 +141,32 @@ def test_under_absolute_errors_no_formula_chases_mistyped_readings():
     y[[10, 20, 30]] *= 10
     model = fitted(X, y, loss="mae", generations=20)
     assert model.size_ <= 5 and model.predict([[12]]) == pytest.approx([432], abs=10)
+
+
+@pytest.mark.parametrize("seed", [0, 6, 8])
+def test_one_or_two_huge_validation_rows_do_not_hide_relative_noise(seed):
+    generator = np.random.default_rng(seed)
+    x = generator.lognormal(0, 1.5, (300, 2))
+    model = fitted(x, x[:, 0] / x[:, 1] * (1 + 0.05 * generator.normal(size=300)))
+    assert model.loss_ == "relative" and model.size_ <= 5, model.formula_
+
+
+def test_a_target_near_zero_does_not_drag_a_relative_fit_down():
+    y = 5 * X * (1 + 0.2 * NOISE[:40])
+    y[7] /= 20
+    dataset = dataset_of({"x": X}, y)
+    finisher = Finisher(dataset, None, ["relative"], None, bool)
+    candidate = finisher.criterion.candidate(parse(dataset, "(* 5.0 x)"), [], "relative")
+    polished = finisher.polished(candidate, dataset, urgent=True)
+    assert dataset.tuner.values([polished])[0] == pytest.approx(5 * X, rel=0.2)
+
+
+def test_constants_are_rounded_even_if_bold_rounding_would_bring_a_pole_too_near():
+    x = np.linspace(0, 1, 40)
+    dataset = dataset_of({"x": x}, 2.3456789 / (1.0345678 - x) + 15 * NOISE[:40])
+    finisher = Finisher(dataset, None, ["mse"], None, bool)
+    plain = finisher.plainer(parse(dataset, "(% 2.3456789 (- 1.0345678 x))"), dataset, bool)
+    assert not finisher.has_pole(plain) and len(write(plain.datum)) < 22
 
 
 def test_large_noise_of_one_size_is_not_taken_for_relative():

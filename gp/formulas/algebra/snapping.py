@@ -29,6 +29,8 @@ EXPONENTS_APART, COEFFICIENTS_APART, RATIOS_APART = 6, 50, 1000
 MOST_TRIALS, REFITTING_STEPS = 16, 8
 RIDGE = 1e-13  # keeps the covariance finite where the others can make up for a constant entirely
 
+Allows = Callable[[Program], bool]
+
 
 def _simple_values(value: float, error: float, is_exponent: bool) -> Iterator[list[float]]:
     """Groups of equally plain values near `value`, the plainest first."""
@@ -93,8 +95,9 @@ class _Covariance(NamedTuple):
 
 
 class _Snapper:
-    def __init__(self, program: Program, dataset: Dataset) -> None:
+    def __init__(self, program: Program, dataset: Dataset, allows: Allows | None) -> None:
         self.program = program
+        self.allows = allows
         self.dataset = dataset
         self.tape = dataset.tuner.tape([program])
         self.constants = self.tape.start
@@ -152,9 +155,12 @@ class _Snapper:
 
     def accept(self, constants: Floats, allowance: float) -> bool:
         cost = self.chi_square(constants)
-        if accepted := cost <= self.cost + allowance and bool(np.isfinite(constants).all()):
-            self.constants, self.cost = constants, cost
-        return accepted
+        if not (cost <= self.cost + allowance and np.isfinite(constants).all()):
+            return False
+        if self.allows and not self.allows(self._with(constants)):
+            return False
+        self.constants, self.cost = constants, cost
+        return True
 
     def simplest(
         self, covariance: _Covariance, tried: set[tuple[int, float]]
@@ -205,8 +211,11 @@ class _Snapper:
                     break
             covariance = covariance.given(at)
 
+    def _with(self, constants: Floats) -> Program:
+        return with_constants([self.program], constants, self.dataset.primitives)[0]
+
     def result(self) -> Program:
-        return with_constants([self.program], self.constants, self.dataset.primitives)[0]
+        return self._with(self.constants)
 
 
 class _ClassSnapper(_Snapper):
@@ -231,9 +240,9 @@ class _ClassSnapper(_Snapper):
 
 def _cubed_if_as_good(snapper: _Snapper) -> _Snapper:
     for program in with_a_cube(snapper.program, snapper.dataset):
-        cubed = _Snapper(program, snapper.dataset)
+        cubed = _Snapper(program, snapper.dataset, snapper.allows)
         cubed.constants = cubed.refitted(cubed.constants, cubed.free)
-        fitted = _Snapper(cubed.result(), snapper.dataset)
+        fitted = _Snapper(cubed.result(), snapper.dataset, snapper.allows)
         if fitted.variance - snapper.variance <= SIMPLE_COST * snapper.noise:
             return fitted
     return snapper
@@ -246,22 +255,28 @@ def _supported_digits(value: float, error: float) -> int:
     return max(math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 1, 2)
 
 
-def snapped(program: Program, dataset: Dataset, hurry: Callable[[], bool] = bool) -> Program:
+def snapped(
+    program: Program,
+    dataset: Dataset,
+    hurry: Callable[[], bool] = bool,
+    allows: Allows | None = None,
+) -> Program:
     """`program`, whose constants have been fitted, with plainer ones that fit as well within noise.
 
-    A classifier's are only rounded, as their scale is free where the classes don't overlap.
+    A classifier's are only rounded, as their scale is free where the classes don't overlap. Each
+    change must be one that `allows` allows, which is slow.
     """
     with np.errstate(all="ignore"):
         if dataset.loss == "classes":
-            snapper: _Snapper = _ClassSnapper(dataset.simplified(program), dataset)
+            snapper: _Snapper = _ClassSnapper(dataset.simplified(program), dataset, allows)
         else:
-            snapper = _Snapper(program, dataset)
+            snapper = _Snapper(program, dataset, allows)
             if not math.isfinite(snapper.cost):
                 return program
             if not hurry():
                 snapper = _cubed_if_as_good(snapper)
             snapper.snap(hurry)
-            snapper = _Snapper(dataset.simplified(snapper.result()), dataset)
+            snapper = _Snapper(dataset.simplified(snapper.result()), dataset, allows)
         if not math.isfinite(snapper.cost):
             return program
         snapper.shorten(dataset.if_slow(program, hurry))

@@ -151,7 +151,7 @@ class FramedFinisher(Finisher):
         return self.frame.programs(self.search)
 
     def amended_lines(
-        self, records: Sequence[Record], variables: list[Program]
+        self, records: Sequence[Record], line: Candidate
     ) -> Iterator[Candidate | None]:
         return iter(())
 

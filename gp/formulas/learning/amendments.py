@@ -14,9 +14,11 @@ import numpy as np
 
 from gp.evaluation.intervals import POLE
 from gp.fitness.constants import is_adjustable
+from gp.fitness.rows import Floats
 from gp.formulas import tuning
 from gp.formulas.algebra.dataset import Dataset
 from gp.formulas.algebra.length import Symbols
+from gp.formulas.algebra.noise import typical_gap
 from gp.formulas.algebra.projection import Projection
 from gp.formulas.search.sums.sum import cost
 from gp.programs.program import Program, nodes
@@ -75,14 +77,21 @@ class _Stepwise:
         return chosen if merit < math.inf else ()
 
 
+def _may_be_zero(values: Floats) -> bool:
+    """A count that comes down to 1 or 2 here may well be 0 in new rows."""
+    return bool((values == np.rint(values)).all() and np.abs(values).min() <= 2)
+
+
 def _simple_curves(dataset: Dataset, variables: Sequence[Program]) -> list[Program]:
     """Squares, roots, logarithms, products and ratios, where the functions allow and no pole is."""
     builder, ranges = dataset.builder, dataset.smooth_ranges
     logarithm = "safe-log" if "safe-log" in builder else "log"
-    calls: list[tuple[str, Sequence[Program]]] = []
-    calls += [(name, [x]) for x in variables for name in ("square", builder.root, logarithm)]
+    columns = zip(variables, dataset.tuner.values(variables), strict=True)
+    nonzero = [x for x, values in columns if not _may_be_zero(values)]
+    calls: list[tuple[str, Sequence[Program]]] = [(logarithm, [x]) for x in nonzero]
+    calls += [(name, [x]) for x in variables for name in ("square", builder.root)]
     calls += [("*", pair) for pair in itertools.combinations(variables, 2)]
-    calls += [(builder.divide, pair) for pair in itertools.permutations(variables, 2)]
+    calls += [(builder.divide, [x, y]) for x in variables for y in nonzero if x is not y]
     curves = [builder(name, *operands) for name, operands in calls if name in builder]
     return [curve for curve in curves if ranges.value(curve) is not POLE]
 
@@ -90,6 +99,14 @@ def _simple_curves(dataset: Dataset, variables: Sequence[Program]) -> list[Progr
 def _charge(curve: Program, symbols: Symbols) -> float:
     digits = tuning.CONSTANT_DIGITS * sum(map(is_adjustable, nodes(curve)))
     return tuning.CURVE_SHARE * (symbols.length(curve) + tuning.CURVE_COST + digits)
+
+
+def without_outliers(dataset: Dataset, line: Program) -> Dataset:
+    """With the targets that are far from the `line` brought as near as absolute errors count them."""
+    values, targets = dataset.tuner.values([line])[0], dataset.data.targets
+    reach = tuning.OUTLIER * typical_gap(np.abs(targets - values), dataset.shares)
+    data = dataset.data._replace(targets=targets.clip(values - reach, values + reach))
+    return Dataset(dataset.tuner.routines, data, dataset.box, "mse")
 
 
 def amendments(

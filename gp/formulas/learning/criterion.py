@@ -178,11 +178,12 @@ class Criterion:
 
     def is_relative(self, absolute: Candidate, relative: Candidate) -> bool:
         """Given the best under each noise. What seems relative noise is a wrong formula, if another
-        comes much closer to the large targets on validation."""
-        is_likelier = favours_relative(absolute.length - relative.length, self.search.evidence)
-        if absolute.fitted <= self.search.exact or not is_likelier:
+        comes much closer to the large targets on validation. But where targets span decades, one
+        or two rows decide that, so it can't outweigh a saving on every row."""
+        saving, rows = absolute.length - relative.length, self.search.evidence
+        if absolute.fitted <= self.search.exact or not favours_relative(saving, rows):
             return False
-        if self.checking is None:
+        if self.checking is None or saving > tuning.PLAINLY_RELATIVE * rows:
             return True
         values = self.checking.tuner.values([relative.program])[0]
         error = self.error(self.checking, values, "mse")

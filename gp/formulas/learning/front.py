@@ -14,7 +14,7 @@ from gp.formulas import tuning
 from gp.formulas.algebra.dataset import Dataset
 from gp.formulas.algebra.line import straight_line
 from gp.formulas.algebra.snapping import snapped
-from gp.formulas.learning.amendments import amendments
+from gp.formulas.learning.amendments import amendments, without_outliers
 from gp.formulas.learning.criterion import Candidate, Criterion
 from gp.formulas.search.laws.archive import Law, by_length
 from gp.formulas.search.laws.shapes import Shapes
@@ -77,7 +77,10 @@ class Finisher:
         return program if gained_pole or not is_finite(changed) else changed
 
     def plainer(self, program: Program, dataset: Dataset, hurry: Callable[[], bool]) -> Program:
-        return self._unless_spoilt(snapped(program, dataset, hurry), program)
+        plain = snapped(program, dataset, hurry)
+        if self.has_pole(plain) and not self.has_pole(program):  # one was just outside the ranges
+            plain = snapped(program, dataset, hurry, lambda changed: not self.has_pole(changed))
+        return self._unless_spoilt(plain, program)
 
     def size_of(self, program: Program) -> int:
         """Once it is finished."""
@@ -133,16 +136,17 @@ class Finisher:
                 yield self._candidate(program, terms, loss)
 
     def amended_lines(
-        self, records: Sequence[Record], variables: list[Program]
+        self, records: Sequence[Record], line: Candidate
     ) -> Iterator[Candidate | None]:
-        loss = self.losses[0]
-        dataset = self.weighted[loss]
+        dataset = self.weighted[line.loss]
+        if dataset.absolute:  # as terms are chosen by least squares
+            dataset = without_outliers(dataset, line.program)
         view = View(SUM, dataset)
         texts = [text for record in pareto(records) if record.view == SUM for text in record.terms]
         bred = map(dataset.term, dict.fromkeys(texts))
-        for terms in amendments(dataset, variables, bred, self.largest, self.hurry):
+        for terms in amendments(dataset, line.terms, bred, self.largest, self.hurry):
             program = dataset.simplified(view.formula(terms, view.project(terms)))
-            yield self._candidate(program, terms, loss)
+            yield self._candidate(program, terms, line.loss)
 
     def natural(self, law: Program) -> Program:
         """Multiplied out, if that takes no more constants: `a*x + b*x^3` says what each term does."""
@@ -181,7 +185,7 @@ class Finisher:
             for loss in self.losses
         ]
         found += filter(None, self._laws(finds.laws))
-        found += filter(None, self.amended_lines(finds.records, variables))
+        found += filter(None, self.amended_lines(finds.records, lines[self.losses[0]]))
         found += filter(None, self._sums(finds.records))
         loss = self.losses[0]
         if len(self.losses) > 1:
@@ -228,9 +232,9 @@ class Finisher:
         program, dataset = candidate.program, rows
         if candidate.loss == "relative":
             # Weights from the targets would favour the rows that noise has made small.
-            values = rows.tuner.values([program])[0]
-            close = (np.abs(np.log(values / rows.data.targets)) < 2).all()
-            dataset = rows.under("relative", values if close else None)
+            ratios = np.nan_to_num(rows.tuner.values([program])[0] / rows.data.targets, nan=1.0)
+            ratios = ratios.clip(1 / tuning.FURTHEST_RATIO, tuning.FURTHEST_RATIO)
+            dataset = rows.under("relative", ratios * rows.data.targets)
         if candidate.is_line:
             program = self.straight(candidate.terms, dataset)
         elif urgent or not self.hurry():
