@@ -111,25 +111,29 @@ def test_a_line_is_straight_however_it_is_written(text):
     assert is_straight(parse(box(), text))
 
 
-def test_a_curve_must_lead_the_line_by_more_than_validations_noise():
+@pytest.mark.parametrize(("bend", "owes"), [(0, "nothing"), (0.55, "its lead"), (1, "an error")])
+def test_a_curves_lead_on_validation_counts_only_beyond_its_standard_error(bend, owes):
     def law(x):
-        return x[0] + x[1] + x[2]
+        return (1 - bend) * 2 * (x[0] + x[1] - 2) + bend * x[0] * x[1]
 
-    search, checking = table(law, 240, "abc"), table(law, 60, "abc", seed=1)
-    texts = "(* 3.0 (safe-sqrt (* (* a b) c)))", "(* 1.1 (+ a (+ b c)))"
-    finds = Finds(laws=[Law(0.0, 0.1, "mse", parse(search, text)) for text in texts])
+    search, checking = table(law, 240, "ab"), table(law, 60, "ab", seed=1)
+    texts = "(* 1.1 (* a b))", "(- (* 2.1 (+ a b)) 4.1)"
+    finds = Finds(laws=[Law(at, 0.1, "mse", parse(search, text)) for at, text in enumerate(texts)])
     finisher = Finisher(search, checking, ["mse"], None, bool)
     line, *others = finisher.candidates(finds, search.variables)
+    _, curve, straight = (other for other in others if not other.terms)
+
+    def luck(candidate):
+        return candidate.length - finisher.criterion.candidate(candidate.program, [], "mse").length
 
     def surprises(candidate):
         gaps = checking.tuner.values([candidate.program])[0] - checking.data.targets
         return gaps**2 / np.mean(gaps**2) / 2
 
-    for other in [other for other in others if not other.terms]:
-        luck = other.length - finisher.criterion.candidate(other.program, other.terms, "mse").length
-        error = 240 * np.std(surprises(line) - surprises(other)) / np.sqrt(60)
-        assert luck == pytest.approx(error if "sqrt" in write(other.program.datum) else 0)
-    assert any("sqrt" in write(other.program.datum) for other in others)
+    lead = 120 * np.log(line.checked / curve.checked)
+    error = 240 * np.std(surprises(line) - surprises(curve)) / np.sqrt(60)
+    assert luck(curve) == pytest.approx({"nothing": 0, "its lead": lead, "an error": error}[owes])
+    assert luck(straight) == 0
 
 
 def test_a_term_that_would_explode_just_past_the_rows_does_not_pay_for_the_outlier_that_it_fits():

@@ -157,9 +157,9 @@ class Criterion:
         return Candidate(program, terms, loss, length, fit.error, checked, is_line)
 
     def luck(self, candidates: list[Candidate], line: Candidate) -> list[float]:
-        """For each, the standard error of its lead over the line on the validation rows, in nats.
+        """For each, the part of its lead over the line on the validation rows that may be noise.
 
-        The best of many curves owes about so much to those rows' noise. A straight one owes none.
+        The best of many curves owes about one standard error to that. A straight one owes none.
         """
         rows = self.checking
         if rows is None:
@@ -168,13 +168,17 @@ class Criterion:
         def surprises(candidate: Candidate) -> Floats:
             return self.surprises(rows, rows.tuner.values([candidate.program])[0], line.loss)
 
-        baseline, errors = surprises(line), []
-        for candidate in candidates:
+        baseline = surprises(line)
+
+        def luck_of(candidate: Candidate) -> float:
+            lead = self.surprise(line.checked) - self.surprise(candidate.checked)
+            if not 0 < lead < math.inf or is_straight(candidate.program):
+                return 0.0
             leads = baseline - surprises(candidate)
             error = float(np.linalg.norm((leads - leads @ rows.shares) * rows.shares))
-            is_lucky = not is_straight(candidate.program) and error < math.inf
-            errors.append(self.search.evidence * error if is_lucky else 0.0)
-        return errors
+            return self.search.evidence * min(lead, error)
+
+        return [luck_of(candidate) for candidate in candidates]
 
     def is_relative(self, absolute: Candidate, relative: Candidate) -> bool:
         """Given the best under each noise. What seems relative noise is a wrong formula, if another
