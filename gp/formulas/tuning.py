@@ -46,7 +46,7 @@ LARGEST_FORMULA = 100  # nodes, unless the user gives a limit
 LONGEST_FRONT = 14
 FRONT_GAIN = 0.01  # the share of the error that a larger formula must remove, to be shown
 QUICK_FIT, LAST_FIT = 6, 20  # iterations, for any formula and for the choice
-FURTHEST_RATIO = 7.0  # to its target, of the size to which a row's noise is taken as relative
+FARTHEST_RATIO = 7.0  # to its target, of the size to which a row's noise is taken as relative
 HURRIED_STEP = (
     0.7  # when time is short, each sum that is finished is at most this share of the last
 )

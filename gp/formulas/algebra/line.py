@@ -14,19 +14,19 @@ from gp.programs.declarations import built_in_name
 from gp.programs.program import Program, nodes
 
 
+def _is_straight_step(node: Program) -> bool:
+    name = built_in_name(node.op)
+    varies = [bool(operand.args) or operand.op.kind == "variable" for operand in node.args]
+    if name == "*":
+        return sum(varies) < 2
+    if name in ("%", "/"):
+        return not varies[-1]
+    return name in ("+", "-")
+
+
 def is_straight(program: Program) -> bool:
     """Whether its variables are only added, subtracted, and scaled by constants."""
-    for node in nodes(program):
-        varies = [bool(operand.args) or operand.op.kind == "variable" for operand in node.args]
-        match built_in_name(node.op) if node.args else "+":
-            case "+" | "-":
-                continue
-            case "*" if sum(varies) < 2:
-                continue
-            case "%" | "/" if not varies[-1]:
-                continue
-        return False
-    return True
+    return all(_is_straight_step(node) for node in nodes(program) if node.args)
 
 
 def straight_line(dataset: Dataset, variables: list[Program], hurry: Callable[[], bool]) -> Program:

@@ -233,7 +233,7 @@ class Finisher:
         if candidate.loss == "relative":
             # Weights from the targets would favour the rows that noise has made small.
             ratios = np.nan_to_num(rows.tuner.values([program])[0] / rows.data.targets, nan=1.0)
-            ratios = ratios.clip(1 / tuning.FURTHEST_RATIO, tuning.FURTHEST_RATIO)
+            ratios = ratios.clip(1 / tuning.FARTHEST_RATIO, tuning.FARTHEST_RATIO)
             dataset = rows.under("relative", ratios * rows.data.targets)
         if candidate.is_line:
             program = self.straight(candidate.terms, dataset)
