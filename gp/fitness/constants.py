@@ -180,15 +180,35 @@ class Tuner:
             values, slopes = self.evaluate(tape, constants)
             return (self.data.targets - values[0]) * roots, slopes[free] * roots
 
+        if not len(start[free]) or hurry():
+            return constants
         with np.errstate(all="ignore"):
-            for _ in range(iterations if self.absolute else 1):
-                if not len(start[free]) or hurry():
+            if not self.absolute:
+                constants[free] = descend(linearise, start[free].copy(), iterations, 1e-31)
+                return constants
+            for _ in range(iterations):
+                before = constants.copy()
+                roots = self.reweighted(self.evaluate(tape, before, slopes=False)[0][0])
+                constants[free] = descend(linearise, before[free].copy(), 2, 1e-31)
+                constants[:] = self._carried_on(tape, before, constants)
+                if hurry():
                     break
-                if self.absolute:
-                    roots = self.reweighted(self.evaluate(tape, constants, slopes=False)[0][0])
-                steps = 2 if self.absolute else iterations
-                constants[free] = descend(linearise, constants[free].copy(), steps, 1e-31)
         return constants
+
+    def _carried_on(self, tape: Tape, before: Floats, after: Floats) -> Floats:
+        """The step, doubled for as long as that cuts the absolute errors.
+
+        A row that is fitted closely gets a large weight, which makes steps far too short.
+        """
+
+        def error(constants: Floats) -> float:
+            values = self.evaluate(tape, constants, slopes=False)[0][0]
+            return float(np.abs(self.data.targets - values) @ self.roots**2)
+
+        least = error(after)
+        while (found := error(further := after + (after - before))) < least:
+            after, least = further, found
+        return after
 
     def tune(
         self,
