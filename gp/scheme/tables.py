@@ -88,10 +88,11 @@ def _make_table(names: Value, rows: Value) -> SchemeTable:
 def _read_csv(name: Value, decimal: Value = FALSE, sheet: Value = FALSE) -> SchemeTable:
     from gp.tables import read_table
 
-    beside = beside_current_file(file_name(name))
+    path = file_name(name)
+    beside = beside_current_file(path)
     with reading():
         table = read_table(
-            beside if beside.exists() else Path(name.text),
+            beside if beside.exists() else Path(path),
             decimal=None if decimal is FALSE else display(decimal),
             sheet=None if sheet is FALSE else sheet if type(sheet) is int else display(sheet),
         )
