@@ -14,9 +14,13 @@ LAW_ROWS = 256  # and the search for whole formulas
 VALIDATION_ROWS, POLISH_ROWS = 10_000, 20_000  # at most, for the choice and for the last fit
 FEWEST_TO_VALIDATE = 201  # with fewer, they do more good in the search
 VALIDATION_SHARE = 0.2
+VALIDATION_WEIGHT = 0.5  # of those rows together, as a share of all that the search saw
 FEWEST_BLOCKS = 10  # groups or settings of the inputs, for some of them to be held out
 # Replicates within this share of the target's spread count at most so many times.
 CLOSE_REPLICATES, REPLICATES = 0.1, 3
+# With fewer rows than this for each input, the straight line's slopes may be shrunk toward zero.
+# That is done under squared errors, so absolute ones put it off for as long as they can.
+ROWS_PER_SLOPE = {"mse": 5, "mae": 2, "classes": 10}
 
 # Description length, in nats.
 VARIABLE_COST = 1.0  # or the logarithm of how many there are, if that is more
@@ -31,8 +35,11 @@ LEAST_DIGITS = 1.0  # for one constant
 # settle, and stays above this share of the plain mean.
 OUTLIER, CAPPINGS, LEAST_CAPPED = 5.0, 20, 1e-4
 USUAL_INFLUENCE = 0.15  # of the largest or the target's spread; a smaller constant costs no less
-LINE_COST = 4.0  # for the whole shape of the straight line
+LINE_COST = 2.0  # for the whole shape of the straight line, which no search chose
 CURVE_COST = 1.0  # for joining a curved term to it, beside that term's own symbols
+# With many inputs, a formula past this length is an approximation and no law. If there are validation
+# rows to check it, the rest of its length counts for only this share.
+LONGEST_LAW, APPROXIMATION_SHARE = 30.0, 0.5
 # Rows near the real ones: how many, the share of a difference between two rows by which each is
 # moved, and the share of the rows in an input's tail, by whose width they may pass its end.
 NEARBY_ROWS, NEARBY_STEP, NEARBY_TAIL = 4000, 0.15, 0.01

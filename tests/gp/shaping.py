@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from gp.evaluation.lowering import Routines
 from gp.fitness.rows import Data
-from gp.formulas.algebra.dataset import LOGARITHM, Dataset, input_box
+from gp.formulas.algebra.dataset import LOGARITHM, Dataset
+from gp.formulas.algebra.poles import input_box
 from gp.formulas.models.encoding import Input
 from gp.formulas.models.model import Model
 from gp.programs.program import Primitive, nodes

@@ -130,8 +130,8 @@ def test_a_curves_lead_on_validation_counts_only_beyond_its_standard_error(bend,
         gaps = checking.tuner.values([candidate.program])[0] - checking.data.targets
         return gaps**2 / np.mean(gaps**2) / 2
 
-    lead = 120 * np.log(line.checked / curve.checked)
-    error = 240 * np.std(surprises(line) - surprises(curve)) / np.sqrt(60)
+    lead = 60 * np.log(line.checked / curve.checked)
+    error = 120 * np.std(surprises(line) - surprises(curve)) / np.sqrt(60)
     assert luck(curve) == pytest.approx({"nothing": 0, "its lead": lead, "an error": error}[owes])
     assert luck(straight) == 0
 

@@ -16,8 +16,10 @@ from gp import SymbolicClassifier, SymbolicRegressor
 from gp.fitness.constants import is_adjustable
 from gp.fitness.rows import Data
 from gp.formulas import tuning
+from gp.formulas.algebra.length import misfit
 from gp.formulas.algebra.noise import evidence, typical_gap
-from gp.formulas.learning.front import Finisher
+from gp.formulas.learning.criterion import Criterion
+from gp.formulas.learning.front import Finds, Finisher
 from gp.formulas.rows.training import Training
 from gp.formulas.rows.validation import prepared
 from gp.formulas.search.laws.archive import Archive
@@ -61,7 +63,7 @@ FITTER = LawFitter(ROWS, ["mse", "mae"], 100)
 def test_a_plain_shape_has_the_same_values(seed):
     program = mutant(ROWS, seed)
     before = ROWS.tuner.values([program])[0]
-    assume(FITTER.is_smooth(program) and np.abs(before).max() < 1e6)
+    assume(not FITTER.pole(program) and np.abs(before).max() < 1e6)
     for terms in (FITTER.shapes.terms(program), FITTER.shapes.multiplied_out(program)):
         after = ROWS.tuner.values([FITTER.shapes.program(terms)])[0]
         np.testing.assert_allclose(after, before, rtol=1e-6, atol=1e-6)
@@ -157,7 +159,7 @@ def test_a_target_near_zero_does_not_drag_a_relative_fit_down():
     dataset = dataset_of({"x": X}, y)
     finisher = Finisher(dataset, None, ["relative"], None, bool)
     candidate = finisher.criterion.candidate(parse(dataset, "(* 5.0 x)"), [], "relative")
-    polished = finisher.polished(candidate, dataset, urgent=True)
+    polished = finisher.polished(candidate, dataset, urgent=True).program
     assert dataset.tuner.values([polished])[0] == pytest.approx(5 * X, rel=0.2)
 
 
@@ -166,7 +168,7 @@ def test_constants_are_rounded_even_if_bold_rounding_would_bring_a_pole_too_near
     dataset = dataset_of({"x": x}, 2.3456789 / (1.0345678 - x) + 15 * NOISE[:40])
     finisher = Finisher(dataset, None, ["mse"], None, bool)
     plain = finisher.plainer(parse(dataset, "(% 2.3456789 (- 1.0345678 x))"), dataset, bool)
-    assert not finisher.has_pole(plain) and len(write(plain.datum)) < 22
+    assert not finisher.pole(plain) and len(write(plain.datum)) < 22
 
 
 def test_large_noise_of_one_size_is_not_taken_for_relative():
@@ -300,3 +302,63 @@ def test_a_format_1_fit_resumes_and_keeps_its_split_once_it_is_saved_again(tmp_p
         report = json.loads(done.out)
         assert report["test_rows"][:6] == [6, 14, 15, 16, 17, 20]
         assert report["infix"] == "x^2"
+
+
+@pytest.mark.parametrize("level", [0, 1000])
+@pytest.mark.parametrize(("rows", "inputs"), [(20, 1), (60, 3), (300, 1)])
+def test_noise_is_no_relation_wherever_its_zero_is(rows, inputs, level):
+    x = np.random.default_rng(1).uniform(1, 3, (rows, inputs))
+    assert fitted(x, level + NOISE[:rows], generations=1).size_ == 1
+
+
+def test_a_formula_that_is_only_lucky_on_the_validation_rows_does_not_beat_the_constant():
+    x = np.linspace(-1, 1, 400)
+    noise = NOISE - np.polyval(np.polyfit(x, NOISE, 1), x)
+    search = dataset_of({"x": x}, noise + 0.12 * x)
+
+    def choice(slope):
+        checking = dataset_of({"x": x[::4]}, noise[::4] + slope * x[::4])
+        finisher = Finisher(search, checking, ["mse"], None, bool)
+        return finisher.choose(finisher.candidates(Finds(), search.variables))
+
+    assert not choice(0.55).is_line and choice(1.5).is_line
+
+
+@pytest.mark.parametrize(("noise", "is_offered"), [(0.01, True), (0.3, False)])
+def test_only_a_close_fit_may_have_a_pole_just_outside_the_range(noise, is_offered):
+    x = np.linspace(0, 1, 60)
+    model = fitted(x, (1 + noise * NOISE[:60]) / (1.02 - x), loss="mse")
+    assert bool(re.fullmatch(r"1(\.\d+)? / \(1\.0\d* - x0\)", model.formula_)) == is_offered
+
+
+def test_a_long_formula_is_cheaper_only_with_many_inputs_and_rows_to_check_it():
+    text = "(+ (sin (* 2.0 (exp a))) (* (cos (square b)) (safe-log (+ a (exp (* 0.5 b))))))"
+    x = np.random.default_rng(1).uniform(1, 2, (4, 400))
+
+    def excess(names, is_checked):
+        rows = dataset_of(dict(zip(names, x, strict=False)), 9 * NOISE)
+        criterion = Criterion(rows, rows if is_checked else None, False)
+        candidate = criterion.candidate(parse(rows, text), [], "mse")
+        checks = 100 * np.log(candidate.checked) * is_checked
+        return candidate.length - checks - misfit(candidate.fitted, 400, 2) - tuning.LONGEST_LAW
+
+    assert excess("ab", True) == pytest.approx(excess("ab", False))
+    assert excess("abcd", True) == pytest.approx(excess("abcd", False) / 2)
+    assert excess("abcd", True) > 5
+
+
+def test_a_class_that_is_never_the_answer_is_named(tmp_path):
+    x = np.linspace(0, 1, 120)
+    kinds = np.where(np.arange(120) % 15 == 7, "rare", np.where(x < 0.5, "low", "high"))
+    pd.DataFrame({"x": x, "kind": kinds}).to_csv(tmp_path / "kinds.csv", index=False)
+    flags = "--target", "kind", "--generations", "1", "--workers", "1", "--seed", "1", "--json"
+    [notice] = json.loads(run("fit", tmp_path / "kinds.csv", *flags).out)["notices"]
+    assert "never answers rare" in notice
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_skewed_noise_under_absolute_errors_gives_its_median(seed):
+    generator = np.random.default_rng(seed)
+    x, y = generator.normal(size=(400, 5)), generator.lognormal(size=400)
+    model = fitted(x, y, loss="mae", generations=1)
+    assert model.size_ == 1 and model.predict(x) == pytest.approx(np.median(y), abs=0.03)

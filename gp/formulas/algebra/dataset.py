@@ -7,13 +7,14 @@ from functools import cached_property
 
 import numpy as np
 
-from gp.evaluation.algebras import INTERVALS, Calculator
+from gp.evaluation.algebras import Calculator
 from gp.evaluation.arrays import ARRAYS
-from gp.evaluation.intervals import POLE, Interval
+from gp.evaluation.intervals import Interval
 from gp.evaluation.lowering import Routines
 from gp.fitness.constants import Tuner
 from gp.fitness.rows import Data, Floats
 from gp.formulas.algebra.noise import evidence, relative_factors
+from gp.formulas.algebra.poles import Poles
 from gp.formulas.algebra.simplify import Builder, simplify
 from gp.programs.declarations import built_in_name
 from gp.programs.program import Primitive, Program, call, leaf
@@ -22,29 +23,9 @@ from sexpr.syntax.reader import read
 from sexpr.values.data import Symbol
 
 LOGARITHM = Symbol(" log ")  # marks a factor; it never reaches a formula
-MARGIN = 0.03  # of each input's range, added to either end when looking for poles
 LONG_SUM = 30  # terms; only the straight line has more
 MOST_PARSED = 5000
 SLOW_STEP = 1e8  # multiplications in one step of a fit, which take some hundredths of a second
-
-
-def input_box(inputs: Floats, margin: float = MARGIN) -> list[Interval]:
-    """The inputs' ranges, a little wider, though never across zero."""
-    box = []
-    for low, high in zip(inputs.min(axis=1).tolist(), inputs.max(axis=1).tolist(), strict=True):
-        extra = margin * (high - low)
-        box.append(
-            (
-                max(low - extra, 0.8 * low) if low >= 0 else low - extra,
-                min(high + extra, 0.8 * high) if high <= 0 else high + extra,
-            )
-        )
-    return box
-
-
-def _smooth_root(operand: Interval) -> Interval:
-    root: Interval = INTERVALS["safe-sqrt"](operand)
-    return POLE if operand[0] < 0 < operand[1] else root
 
 
 class Dataset:
@@ -66,9 +47,8 @@ class Dataset:
             primitives, tuple(p for p in hidden if built_in_name(p) in ("+", "*", "expt"))
         )
         self.logarithm = primitives.named[LOGARITHM, NUMBER][0]
-        self.ranges = Calculator(
-            routines, INTERVALS, dict(zip(primitives.variables, box, strict=True))
-        )
+        self.poles = Poles(routines, dict(zip(primitives.variables, box, strict=True)))
+        self.ranges = self.poles.near
         self.variables = [leaf(primitives.named[name, NUMBER][0]) for name in primitives.variables]
         self._parsed: dict[str, Program] = {}
         self.shares = data.weights / data.weights.sum()
@@ -102,10 +82,8 @@ class Dataset:
         return Calculator(self.tuner.routines, ARRAYS, inputs)
 
     @cached_property
-    def smooth_ranges(self) -> Calculator:
-        """Like `ranges`, but a protected root whose operand changes sign counts as a pole."""
-        algebra = {**INTERVALS, "safe-sqrt": _smooth_root}
-        return Calculator(self.tuner.routines, algebra, self.ranges.inputs)
+    def poles_and_cusps(self) -> Poles:
+        return Poles(self.tuner.routines, self.poles.within.inputs, cusps=True)
 
     def term(self, text: str) -> Program:
         """Islands remember terms as text, and the same ones come up again and again."""
@@ -121,9 +99,8 @@ class Dataset:
         error = float((gaps @ self.shares) ** 2 if self.absolute else gaps * gaps @ self.shares)
         return error if error == error else np.inf
 
-    def if_slow(self, program: Program, hurry: Callable[[], bool]) -> Callable[[], bool]:
-        """`hurry`, if fitting `program` takes long enough to be worth cutting short."""
-        constants = program.size / 4
+    def if_slow(self, constants: int, hurry: Callable[[], bool]) -> Callable[[], bool]:
+        """`hurry`, if fitting so many takes long enough to be worth cutting short."""
         return hurry if constants * constants * self.tuner.rows > SLOW_STEP else bool
 
     def total(self, terms: Sequence[Program], coefficients: list[float], level: float) -> Program:

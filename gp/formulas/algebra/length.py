@@ -78,11 +78,16 @@ def written_digits(constants: Iterable[float]) -> float:
     return math.log(10) * sum(len(mantissa) - 1 for mantissa in mantissas)
 
 
-def line_length(constants: int, signal: float, doubt: float) -> float:
-    """Of the straight line in every input, whose shape no search chose and so needs no spelling.
+def level_length(level: float) -> float:
+    """Of a mean that is `level` times the targets' spread, to within that spread."""
+    return tuning.SYMBOL_COSTS["constant"] + math.log(math.hypot(1, level))
 
-    Its slopes share the `signal`, a variance, and each pays for the same digits. So it is short
-    where many inputs matter a little, and long where most are idle or a law fits closely.
+
+def slopes_length(slopes: int, signal: float, doubt: float) -> float:
+    """Of a straight line's, which share the `signal`, a variance, and each pay for the same digits.
+
+    So does the intercept. A line is then short where many inputs matter a little, and long where
+    most are idle or a law fits closely.
     """
-    ratio = max(signal, 0.0) / max(constants - 1, 1) / doubt**2
-    return tuning.LINE_COST + constants * math.log(max(ratio, math.e)) / 2
+    ratio = max(signal, 0.0) / max(slopes, 1) / doubt**2
+    return (slopes + 1) * math.log(max(ratio, math.e)) / 2

@@ -4,14 +4,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from gp.fitness.constants import exponent_of
 from gp.fitness.linear import least_squares
+from gp.formulas import tuning
 from gp.formulas.algebra.dataset import Dataset
+from gp.formulas.algebra.ridge import shrunk
 from gp.programs.declarations import built_in_name
 from gp.programs.program import Program, nodes
+
+
+class Line(NamedTuple):
+    program: Program
+    slopes_length: float | None = None  # if they were shrunk, what they add to the errors' length
 
 
 def _is_straight_step(node: Program) -> bool:
@@ -29,7 +37,13 @@ def is_straight(program: Program) -> bool:
     return all(_is_straight_step(node) for node in nodes(program) if node.args)
 
 
-def straight_line(dataset: Dataset, variables: list[Program], hurry: Callable[[], bool]) -> Program:
+def is_crowded(dataset: Dataset, slopes: int) -> bool:
+    """Whether so many slopes, each fitted freely, would follow the noise."""
+    needed = tuning.ROWS_PER_SLOPE[dataset.loss] * slopes
+    return slopes > tuning.FEW_INPUTS and dataset.tuner.rows < needed
+
+
+def straight_line(dataset: Dataset, variables: list[Program], hurry: Callable[[], bool]) -> Line:
     targets = dataset.data.targets
     inputs = dataset.data.inputs[[dataset.tuner.columns[variable.value] for variable in variables]]
     # In units that bring each column near 1, where nothing overflows.
@@ -45,14 +59,18 @@ def straight_line(dataset: Dataset, variables: list[Program], hurry: Callable[[]
     roots = np.sqrt(dataset.shares)
     inputs /= scales[:, None]
     inputs *= roots
-    scaled = least_squares(inputs.T, (targets - level) * roots, 1e-10) / scales
+    centred = (targets - level) * roots
+    ridge = shrunk(inputs, centred, dataset.evidence) if is_crowded(dataset, len(inputs)) else None
+    scaled = (ridge.slopes if ridge else least_squares(inputs.T, centred, 1e-10)) / scales
     slopes = np.ldexp(scaled, unit - exponents)
     lost = ~np.isfinite(slopes) | (slopes == 0)  # no float is so large, or so small
     scaled[lost] = slopes[lost] = 0.0
     intercept = float(np.ldexp(level - scaled @ means, unit))
     if not math.isfinite(intercept):
-        return dataset.builder.program(float(np.ldexp(level, unit)))
+        return Line(dataset.builder.program(float(np.ldexp(level, unit))))
     line = dataset.total(variables, slopes.tolist(), intercept)
+    if ridge:
+        return Line(line, ridge.length)
     if dataset.absolute:
-        return dataset.tuner.tune(line, iterations=30, hurry=dataset.if_slow(line, hurry))
-    return line
+        line = dataset.tuner.tune(line, iterations=30, hurry=dataset.if_slow(len(slopes), hurry))
+    return Line(line)

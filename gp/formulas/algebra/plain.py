@@ -90,14 +90,15 @@ class _Rewriter:
 
     def __init__(self, program: Program, dataset: Dataset, taken: Collection[str]) -> None:
         ranges, builder = dataset.ranges, dataset.builder
-        wide = {name: _widened(bounds) for name, bounds in ranges.inputs.items()}
+        wide = {name: _widened(span) for name, span in ranges.inputs.items()}
         self.wide = Calculator(ranges.routines, INTERVALS, wide)
         shadowed = {*taken, *[name.name for name in dataset.primitives.variables]}
         offered = {name for name in ("-", "expt", "square") if name in builder}
         self.usable = {"/", "log", "sqrt", *offered} - shadowed
         # A quotient fails only at the very pole, so the data's own ranges are enough: u / (u - f) is
         # plain however near f is. One sign can't mean two things, so all lose protection or none.
-        divisors = [ranges.value(n.args[1]) for n in nodes(program) if _shape(n) == ("%", 2)]
+        bounds = dataset.poles.within.value
+        divisors = [bounds(n.args[1]) for n in nodes(program) if _shape(n) == ("%", 2)]
         idle = all(low > 0 or high < 0 for low, high in divisors)
         self.division = "/" if not divisors or (idle and "/" in self.usable) else "%"
 

@@ -24,9 +24,11 @@ from gp.programs.program import Program
 
 SIMPLE_COST = 3.84  # the chi-square at which the data reject a value, at the 5% level
 DIGIT_COST = 0.3  # rounding at the first digit of the standard error adds at most 0.25
+TYPICAL_DIGIT_COST = 0.02  # and on average this
 # Something simple is always near by chance, so candidates must be this many standard errors apart.
 EXPONENTS_APART, COEFFICIENTS_APART, RATIOS_APART = 6, 50, 1000
 MOST_TRIALS, REFITTING_STEPS = 16, 8
+LARGEST = 400  # nodes; in a larger formula, a trial for each constant would take too long
 RIDGE = 1e-13  # keeps the covariance finite where the others can make up for a constant entirely
 
 Allows = Callable[[Program], bool]
@@ -59,12 +61,15 @@ def _is_simple(value: float) -> bool:
     return ratio_of(value) is not None or (abs(value) <= 1000 and (4 * value).is_integer())
 
 
-def _exponent_flags(node: Program, is_exponent: bool = False) -> Iterator[bool]:
+def _exponent_flags(program: Program) -> Iterator[bool]:
     """For each constant, in preorder, whether it is the exponent of a power."""
-    if is_adjustable(node):
-        yield is_exponent
-    for position, arg in enumerate(node.args):
-        yield from _exponent_flags(arg, position == 1 and built_in_name(node.op) == "expt")
+    stack = [(program, False)]
+    while stack:
+        node, is_exponent = stack.pop()
+        if is_adjustable(node):
+            yield is_exponent
+        is_power = built_in_name(node.op) == "expt"
+        stack += reversed([(arg, is_power and at == 1) for at, arg in enumerate(node.args)])
 
 
 class _Covariance(NamedTuple):
@@ -211,6 +216,13 @@ class _Snapper:
                     break
             covariance = covariance.given(at)
 
+    def shorten_alike(self) -> None:
+        """Round all to one number of digits, which is quick however many there are."""
+        for digits in range(2, 16):
+            trial = np.array([float(f"{value:.{digits}g}") for value in self.constants.tolist()])
+            if self.accept(trial, TYPICAL_DIGIT_COST * len(trial)):
+                return
+
     def _with(self, constants: Floats) -> Program:
         return with_constants([self.program], constants, self.dataset.primitives)[0]
 
@@ -267,8 +279,13 @@ def snapped(
     change must be one that `allows` allows, which is slow.
     """
     with np.errstate(all="ignore"):
+        if program.size > LARGEST:
+            kind = _ClassSnapper if dataset.loss == "classes" else _Snapper
+            snapper = kind(program, dataset, allows)
+            snapper.shorten_alike()
+            return snapper.result()
         if dataset.loss == "classes":
-            snapper: _Snapper = _ClassSnapper(dataset.simplified(program), dataset, allows)
+            snapper = _ClassSnapper(dataset.simplified(program), dataset, allows)
         else:
             snapper = _Snapper(program, dataset, allows)
             if not math.isfinite(snapper.cost):
@@ -279,5 +296,5 @@ def snapped(
             snapper = _Snapper(dataset.simplified(snapper.result()), dataset, allows)
         if not math.isfinite(snapper.cost):
             return program
-        snapper.shorten(dataset.if_slow(program, hurry))
+        snapper.shorten(dataset.if_slow(len(snapper.free), hurry))
         return snapper.result()

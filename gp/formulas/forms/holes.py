@@ -13,6 +13,7 @@ from gp.fitness.constants import is_adjustable, with_constants
 from gp.fitness.linear import least_squares
 from gp.formulas import tuning
 from gp.formulas.algebra.dataset import Dataset
+from gp.formulas.algebra.poles import Pole
 from gp.formulas.forms.form import Form, mistake
 from gp.formulas.forms.templates import expanded, form_template, placeholders, with_leaves
 from gp.formulas.learning.criterion import Candidate
@@ -136,8 +137,8 @@ class FramedFinisher(Finisher):
         super().__init__(*arguments)
         self.frame = frame
 
-    def has_pole(self, program: Program) -> bool:
-        return False  # the search has seen to the fillings, and the rest is the user's choice
+    def pole(self, program: Program) -> Pole:
+        return Pole.NONE  # the search has seen to the fillings, and the rest is the user's choice
 
     def plainer(self, program: Program, dataset: Dataset, hurry: Callable[[], bool]) -> Program:
         return program  # a form's constants are kept in full

@@ -107,7 +107,9 @@ def _with_holes(
     for formula in found.front:
         if formula.is_line:
             model = Model(fits.training.target, holes.inputs, formula.datum, fits.definitions)
-            entries[id(formula)] = Entry(model, formula.validation, True, math.inf)
+            entries[id(formula)] = Entry(
+                model, formula.validation, True, math.inf, is_shrunk=formula.is_shrunk
+            )
             continue
         template = holes.template(formula.datum)
         if formula is found.chosen:  # in full, and on all the rows

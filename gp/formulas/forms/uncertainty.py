@@ -32,6 +32,10 @@ WEAK = 1e-3  # below this, the products of the slopes have too few digits to giv
 INVOLVED = 1e-6  # a constant's part in a change that leaves the fit as it is
 NORMAL_95, WIDEST_REACH = 1.96, 0.45  # for `_median_noise`
 IDLE = 1e-14  # a constant's effect, as a share of the target: no more than rounding
+SHRUNK = (
+    "the rows are few for so many inputs, so the slopes are shrunk toward zero, "
+    "and have no standard errors"
+)
 
 
 class Estimates(NamedTuple):
@@ -213,6 +217,11 @@ def estimates_of(entry: Entry, training: Training, loss: str) -> Estimates:
         return Estimates([], None, True, [])
     template = entry.template or formula_template(model.program, training.inputs, training.target)
     names, values = template.names, np.array(template.values, float)
+    if entry.is_shrunk:
+        unsure = [
+            Constant(name, value, None) for name, value in zip(names, template.values, strict=True)
+        ]
+        return Estimates(unsure, None, template.searched, [SHRUNK])
     errors, chi_square = np.full(len(names), np.nan), None
     try:
         curve = Curve(template.program, placeholders(template), model.variables, model.environment)

@@ -12,13 +12,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from gp.evaluation.intervals import POLE
 from gp.fitness.constants import is_adjustable
 from gp.fitness.rows import Floats
 from gp.formulas import tuning
 from gp.formulas.algebra.dataset import Dataset
 from gp.formulas.algebra.length import Symbols
 from gp.formulas.algebra.noise import typical_gap
+from gp.formulas.algebra.poles import Pole
 from gp.formulas.algebra.projection import Projection
 from gp.formulas.search.sums.sum import cost
 from gp.programs.program import Program, nodes
@@ -84,7 +84,7 @@ def _may_be_zero(values: Floats) -> bool:
 
 def _simple_curves(dataset: Dataset, variables: Sequence[Program]) -> list[Program]:
     """Squares, roots, logarithms, products and ratios, where the functions allow and no pole is."""
-    builder, ranges = dataset.builder, dataset.smooth_ranges
+    builder, poles = dataset.builder, dataset.poles_and_cusps
     logarithm = "safe-log" if "safe-log" in builder else "log"
     columns = zip(variables, dataset.tuner.values(variables), strict=True)
     nonzero = [x for x, values in columns if not _may_be_zero(values)]
@@ -93,7 +93,7 @@ def _simple_curves(dataset: Dataset, variables: Sequence[Program]) -> list[Progr
     calls += [("*", pair) for pair in itertools.combinations(variables, 2)]
     calls += [(builder.divide, [x, y]) for x in variables for y in nonzero if x is not y]
     curves = [builder(name, *operands) for name, operands in calls if name in builder]
-    return [curve for curve in curves if ranges.value(curve) is not POLE]
+    return [curve for curve in curves if poles.of(curve) is Pole.NONE]
 
 
 def _charge(curve: Program, symbols: Symbols) -> float:

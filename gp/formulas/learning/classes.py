@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 import dataclasses
-import itertools
 import math
 import time
-from collections.abc import Callable
 
 import numpy as np
 
-from gp.fitness.constants import spread
-from gp.fitness.linear import solve
 from gp.fitness.rows import Data, Floats
-from gp.formulas import tuning
 from gp.formulas.algebra.dataset import Dataset
+from gp.formulas.algebra.length import level_length
+from gp.formulas.algebra.line import Line, is_crowded
 from gp.formulas.algebra.projection import Projection
-from gp.formulas.algebra.snapping import snapped
 from gp.formulas.learning.criterion import Candidate, Criterion, Measures
 from gp.formulas.learning.fitting import Found, Vocabulary, fit_formula
-from gp.formulas.learning.front import Finisher
+from gp.formulas.learning.front import Finisher, Polished
+from gp.formulas.learning.logistic import logistic
 from gp.formulas.rows.gaps import Columns, Gaps, Mask
 from gp.formulas.rows.training import Effort, Training
 from gp.formulas.rows.validation import distinct_rows
@@ -29,41 +26,6 @@ from gp.runs.host import Host
 from sexpr.values.errors import SchemeError
 
 MOST_CLASSES = 50
-RIDGE = 0.05  # rows' worth of pull toward zero, so that separable classes get finite coefficients
-
-
-def _logistic(
-    program: Program, terms: list[Program], dataset: Dataset, hurry: Callable[[], bool]
-) -> Program:
-    """The terms of `program`, weighted to give the log-odds of the class."""
-    columns, hurry = dataset.tuner.values(terms), dataset.if_slow(program, hurry)
-    varied = np.ptp(columns, axis=1) > 0
-    terms, columns = list(itertools.compress(terms, varied)), columns[varied]
-    means = columns @ dataset.shares
-    scales = np.array([spread(column, dataset.shares) for column in columns])
-    design = np.vstack([np.ones(dataset.tuner.rows), (columns - means[:, None]) / scales[:, None]])
-    if not np.isfinite(design).all():
-        return program
-    weights, inside, beta = (
-        dataset.shares * dataset.tuner.rows,
-        dataset.data.targets > 0,
-        np.zeros(len(design)),
-    )
-    for _ in range(25):
-        chance = 0.5 + 0.5 * np.tanh(beta @ design / 2)
-        rooted = design * np.sqrt(weights * chance * (1 - chance))
-        curvature = rooted @ rooted.T + RIDGE * np.eye(len(design))
-        step = solve(curvature, design @ (weights * (inside - chance)) - RIDGE * beta)
-        if not 1e-12 < np.abs(step).max() < np.inf:
-            break
-        beta += step / max(1.0, np.abs(step).max() / 4)
-        if hurry():
-            break
-    slopes = beta[1:] / scales
-    level = float(beta[0] - slopes @ means)
-    if not np.isfinite([level, *slopes]).all():
-        return program
-    return dataset.total(terms, slopes.tolist(), level)
 
 
 class _ClassCriterion(Criterion):
@@ -88,17 +50,21 @@ class _ClassCriterion(Criterion):
         curvature = rows.shares * (1 - np.tanh(values / 2) ** 2) / 4
         influences = np.sqrt(effects**2 @ curvature).tolist()
         signal = float((values - values @ rows.shares) ** 2 @ rows.shares) / 4  # as at even odds
-        return Measures(error, rows.evidence * error, influences, rows.evidence**-0.5, signal)
+        level = level_length(float(values @ rows.shares) / 2)
+        doubt = rows.evidence**-0.5
+        return Measures(error, rows.evidence * error, influences, doubt, signal, level)
 
 
 class _ClassFinisher(Finisher):
     kind = _ClassCriterion
 
     def fitted(self, program: Program, terms: list[Program], dataset: Dataset) -> Program:
-        return _logistic(program, terms, dataset, self.hurry)
+        weighted = logistic(terms, dataset, self.hurry)
+        return weighted.program if weighted else program
 
-    def straight(self, variables: list[Program], dataset: Dataset) -> Program:
-        return self.fitted(super().straight(variables, dataset), variables, dataset)
+    def straight(self, variables: list[Program], dataset: Dataset) -> Line:
+        line = logistic(variables, dataset, self.hurry, is_crowded(dataset, len(variables)))
+        return line or Line(super().straight(variables, dataset).program)
 
     def _unscaled(self, program: Program) -> Program:
         """With the same sign and, for a tight limit, one constant fewer. It is no longer log-odds."""
@@ -112,19 +78,15 @@ class _ClassFinisher(Finisher):
         is_just_over = self.limit is not None and self.limit < program.size <= self.limit + 2
         return self._unscaled(program).size if is_just_over else program.size
 
-    def plainer(self, program: Program, dataset: Dataset, hurry: Callable[[], bool]) -> Program:
-        return (
-            program
-            if program.size > 4 * tuning.LARGEST_FORMULA
-            else snapped(program, dataset, hurry)
-        )
-
-    def polished(self, candidate: Candidate, rows: Dataset, urgent: bool) -> Program:
-        program = _logistic(candidate.program, candidate.terms, rows, self.hurry)
+    def polished(self, candidate: Candidate, rows: Dataset, urgent: bool) -> Polished:
+        if candidate.is_line:
+            program = self.straight(candidate.terms, rows).program
+        else:
+            program = self.fitted(candidate.program, candidate.terms, rows)
         if self.limit is not None and self.size_of(candidate.program) <= self.limit < program.size:
             options = self._unscaled(program), self._unscaled(candidate.program), candidate.program
             program = min(options, key=lambda option: max(option.size, self.largest))
-        return self.plainer(program, rows, self.hurry)
+        return Polished(self.plainer(program, rows, self.hurry))
 
 
 def _easiest(data: Data, remaining: list[int]) -> int:

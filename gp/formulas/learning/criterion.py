@@ -16,12 +16,13 @@ from gp.formulas.algebra.dataset import Dataset
 from gp.formulas.algebra.length import (
     Symbols,
     digits,
-    line_length,
+    level_length,
     misfit,
+    slopes_length,
     uncertainty,
     written_digits,
 )
-from gp.formulas.algebra.line import is_straight
+from gp.formulas.algebra.line import Line, is_straight
 from gp.formulas.algebra.noise import favours_relative, relative_factors, typical_gap
 from gp.formulas.rows.nearby import nearby
 from gp.programs.program import Program
@@ -46,6 +47,7 @@ class Measures(NamedTuple):
     influences: list[float]  # of its constants
     doubt: float
     signal: float  # the variance that it explains
+    level: float  # the length of its mean
 
 
 class Criterion:
@@ -56,6 +58,7 @@ class Criterion:
         self.checking = checking
         self.compares_noise = compares_noise
         self.symbols = Symbols(search.primitives)
+        self._validation_rows = tuning.VALIDATION_WEIGHT * search.evidence  # that they count as
 
     def _factors(self, rows: Dataset, values: Floats, loss: str) -> Floats | float:
         """What turns a row's error into units of the search's spread, under that loss.
@@ -118,7 +121,9 @@ class Criterion:
         # Those within the curves are taken to be the dearest.
         inner = sorted(fit.influences)[len(terms) + 1 :]
         return (
-            line_length(len(terms) + 1, fit.signal, fit.doubt)
+            tuning.LINE_COST
+            + fit.level
+            + slopes_length(len(terms), fit.signal, fit.doubt)
             + math.log(math.comb(len(self.search.variables), slopes))
             + sum(self.symbols.length(curve) + tuning.CURVE_COST for curve in curves)
             + digits(inner, fit.doubt)
@@ -131,30 +136,66 @@ class Criterion:
         fit = error + rows.exact, rows.evidence, len(effects)
         influences = np.sqrt((effects * factors) ** 2 @ rows.shares).tolist()
         signal = float(((values - values @ rows.shares) * factors) ** 2 @ rows.shares)
-        return Measures(error, misfit(*fit), influences, uncertainty(*fit), signal)
+        level = level_length(float(values @ rows.shares) / rows.spread)
+        return Measures(error, misfit(*fit), influences, uncertainty(*fit), signal, level)
 
-    def candidate(
-        self, program: Program, terms: list[Program], loss: str, is_line: bool = False
-    ) -> Candidate:
-        rows = self.search
-        tape = rows.tuner.tape([program])
-        values, slopes = rows.tuner.evaluate(tape, tape.start)
+    def _spelt_out(self, program: Program, loss: str) -> tuple[Measures, float]:
+        """With the length of its symbols and its digits."""
+        tuner = self.search.tuner
+        tape = tuner.tape([program])
+        values, slopes = tuner.evaluate(tape, tape.start)
         fit = self.measures(values[0], slopes * tape.start[:, None], loss)
         length = digits(fit.influences, fit.doubt)
-        if fit.error <= rows.exact:
+        if fit.error <= self.search.exact:
             length = min(length, written_digits(tape.start.tolist()))
-        length += self.symbols.length(program)
-        if is_line:
-            length = min(length, line_length(len(slopes), fit.signal, fit.doubt))
+        return fit, length + self.symbols.length(program)
+
+    def _validated(self, candidate: Candidate) -> Candidate:
+        if rows := self.checking:
+            values = rows.tuner.values([candidate.program])[0]
+            candidate.checked = self.error(rows, values, candidate.loss)
+            candidate.length += self._validation_rows * self.surprise(candidate.checked)
+        if math.isnan(candidate.length):
+            candidate.length = math.inf
+        return candidate
+
+    def _discounted(self, length: float) -> float:
+        """Each further term of a long approximation is less of a surprise than a term of a law."""
+        excess = length - tuning.LONGEST_LAW
+        if self.checking is None or len(self.search.variables) <= tuning.FEW_INPUTS or excess < 0:
+            return length
+        return tuning.LONGEST_LAW + tuning.APPROXIMATION_SHARE * excess
+
+    def candidate(self, program: Program, terms: list[Program], loss: str) -> Candidate:
+        fit, length = self._spelt_out(program, loss)
+        is_constant = program.op.kind == "constant"
+        length = min(length, fit.level if is_constant else self._as_amended_line(terms, fit))
+        length = self._discounted(length) + self.straying(program, fit.error) + fit.misfit
+        return self._validated(Candidate(program, terms, loss, length, fit.error, fit.error))
+
+    def line(self, line: Line, variables: list[Program], loss: str) -> Candidate:
+        program, slopes = line
+        if slopes is None:
+            fit, spelt_out = self._spelt_out(program, loss)
+            slopes = slopes_length(len(fit.influences) - 1, fit.signal, fit.doubt)
         else:
-            length = min(length, self._as_amended_line(terms, fit))
-            length += self.straying(program, fit.error)
-        length, checked = length + fit.misfit, fit.error
-        if self.checking:  # whose rows count for as much as all the others
-            checked = self.error(self.checking, self.checking.tuner.values([program])[0], loss)
-            length += rows.evidence * self.surprise(checked)
-        length = length if length < math.inf else math.inf
-        return Candidate(program, terms, loss, length, fit.error, checked, is_line)
+            values, spelt_out = self.search.tuner.values([program])[0], math.inf
+            fit = self.measures(values, np.empty((0, len(values))), loss)
+        length = self._discounted(min(spelt_out, tuning.LINE_COST + fit.level + slopes))
+        return self._validated(
+            Candidate(program, variables, loss, length + fit.misfit, fit.error, fit.error, True)
+        )
+
+    def fluke(self, candidate: Candidate, simplest: Candidate) -> float:
+        """What it gains from the validation rows' extra weight, if it beats `simplest` by no more.
+
+        That weight helps to choose among relations, but is no evidence that there is one.
+        """
+        if self.checking is None or not candidate.length < simplest.length:
+            return 0.0
+        lead = self.surprise(simplest.checked) - self.surprise(candidate.checked)
+        gain = (self._validation_rows - self.checking.evidence) * lead
+        return gain if candidate.length + gain > simplest.length else 0.0
 
     def luck(self, candidates: list[Candidate], line: Candidate) -> list[float]:
         """For each, the part of its lead over the line on the validation rows that may be noise.
@@ -176,7 +217,7 @@ class Criterion:
                 return 0.0
             leads = baseline - surprises(candidate)
             error = float(np.linalg.norm((leads - leads @ rows.shares) * rows.shares))
-            return self.search.evidence * min(lead, error)
+            return self._validation_rows * min(lead, error)
 
         return [luck_of(candidate) for candidate in candidates]
 

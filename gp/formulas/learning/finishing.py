@@ -13,7 +13,7 @@ from gp.formulas import tuning
 from gp.formulas.algebra.dataset import Dataset
 from gp.formulas.algebra.plain import plainly
 from gp.formulas.learning.criterion import Candidate
-from gp.formulas.learning.front import Finds, Finisher
+from gp.formulas.learning.front import Finds, Finisher, Polished
 from gp.formulas.rows.gaps import Columns, Gaps, Mask
 from gp.programs.program import Program
 from sexpr.values.data import Value
@@ -28,6 +28,7 @@ class Formula(NamedTuple):
     error: float  # on the validation rows if there are any, under its loss
     validation: float | None  # R² on those rows
     is_line: bool
+    is_shrunk: bool
 
 
 class Front(NamedTuple):
@@ -47,23 +48,24 @@ class Finishing:
     def front(self, finds: Finds, needed: Columns) -> Front:
         finisher, candidates = self._comparable(finds, needed)
         chosen = finisher.choose(candidates)
-        programs = {chosen: self._polished(finisher, chosen, urgent=True)}
+        polished = {chosen: self._polished(finisher, chosen, urgent=True)}
         if self.gaps.columns and not chosen.is_line:
             # With the chosen formula's gaps and no others, the line is scored on the same rows.
-            variables = self._variables(finisher, self.gaps.used_by(programs[chosen]))
+            variables = self._variables(finisher, self.gaps.used_by(polished[chosen].program))
             candidates[0] = finisher.line(variables, chosen.loss)
         front = finisher.front(candidates, chosen)
-        programs |= {other: self._polished(finisher, other, urgent=False) for other in front[1:]}
-        return Front([self._formula(finisher, c, programs[c]) for c in front], chosen.loss)
+        polished |= {other: self._polished(finisher, other, urgent=False) for other in front[1:]}
+        return Front([self._formula(finisher, c, polished[c]) for c in front], chosen.loss)
 
-    def _formula(self, finisher: Finisher, candidate: Candidate, program: Program) -> Formula:
+    def _formula(self, finisher: Finisher, candidate: Candidate, polished: Polished) -> Formula:
+        program, is_shrunk = polished
         rows, validation = finisher.checking, None
         if rows and rows.loss != "classes" and np.ptp(rows.data.targets):
             gaps = (rows.tuner.values([candidate.program])[0] - rows.data.targets) / rows.spread
             validation = 1 - float(gaps * gaps @ rows.shares)
         datum = plainly(program, finisher.search, self.taken)
         length, error = candidate.length, candidate.checked
-        return Formula(program, datum, length, error, validation, candidate.is_line)
+        return Formula(program, datum, length, error, validation, candidate.is_line, is_shrunk)
 
     def _variables(self, finisher: Finisher, allowed: Columns) -> list[Program]:
         return [v for v in finisher.search.variables if self.gaps.used_by(v) <= allowed]
@@ -85,16 +87,16 @@ class Finishing:
                 return finisher, [c for c in candidates if reads[c] == columns]
             columns, narrowings = reads[best], narrowings + 1
 
-    def _polished(self, finisher: Finisher, candidate: Candidate, urgent: bool) -> Program:
+    def _polished(self, finisher: Finisher, candidate: Candidate, urgent: bool) -> Polished:
         """Fitted to the rows that its own columns have."""
         gaps = self.gaps
         columns = gaps.used_by(candidate.program, *candidate.terms)
         if columns not in self.datasets:
             self.datasets[columns] = self.dataset_of(gaps.rows(columns, tuning.POLISH_ROWS))
-        program = finisher.polished(candidate, self.datasets[columns], urgent)
-        kept = gaps.used_by(program)
+        polished = finisher.polished(candidate, self.datasets[columns], urgent)
+        kept = gaps.used_by(polished.program)
         if kept == columns:
-            return program
+            return polished
         terms = [term for term in candidate.terms if gaps.used_by(term) <= kept]
-        freer = dataclasses.replace(candidate, program=program, terms=terms)
+        freer = dataclasses.replace(candidate, program=polished.program, terms=terms)
         return self._polished(finisher, freer, urgent)  # a column went, and its gaps with it

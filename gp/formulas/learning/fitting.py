@@ -15,8 +15,9 @@ from gp.engine.strategy import Row
 from gp.evaluation.lowering import Routines
 from gp.fitness.rows import Data
 from gp.formulas import tuning
-from gp.formulas.algebra.dataset import Dataset, input_box
+from gp.formulas.algebra.dataset import Dataset
 from gp.formulas.algebra.noise import losses_for
+from gp.formulas.algebra.poles import input_box
 from gp.formulas.learning.finishing import Finishing, Formula
 from gp.formulas.learning.front import Finds, Finisher
 from gp.formulas.rows.gaps import Columns, Gaps

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gp.evaluation.intervals import POLE
 from gp.fitness.constants import is_adjustable, is_finite
 from gp.formulas import tuning
 from gp.formulas.algebra.dataset import Dataset
-from gp.formulas.algebra.line import straight_line
+from gp.formulas.algebra.line import Line, straight_line
+from gp.formulas.algebra.poles import Pole, tolerated
 from gp.formulas.algebra.snapping import snapped
 from gp.formulas.learning.amendments import amendments, without_outliers
 from gp.formulas.learning.criterion import Candidate, Criterion
@@ -28,6 +28,11 @@ class Finds(NamedTuple):
 
     records: Sequence[Record] = ()
     laws: Sequence[Law] = ()
+
+
+class Polished(NamedTuple):
+    program: Program
+    is_shrunk: bool = False  # it is a line, whose slopes were pulled toward zero
 
 
 def _preference(candidate: Candidate) -> tuple[float, int]:
@@ -73,13 +78,13 @@ class Finisher:
         return self._unless_spoilt(tuned, program)
 
     def _unless_spoilt(self, changed: Program, program: Program) -> Program:
-        gained_pole = self.has_pole(changed) and not self.has_pole(program)
+        gained_pole = self.pole(changed) > self.pole(program)
         return program if gained_pole or not is_finite(changed) else changed
 
     def plainer(self, program: Program, dataset: Dataset, hurry: Callable[[], bool]) -> Program:
-        plain = snapped(program, dataset, hurry)
-        if self.has_pole(plain) and not self.has_pole(program):  # one was just outside the ranges
-            plain = snapped(program, dataset, hurry, lambda changed: not self.has_pole(changed))
+        plain, pole = snapped(program, dataset, hurry), self.pole(program)
+        if self.pole(plain) > pole:  # which is rare, and checking every change is slow
+            plain = snapped(program, dataset, hurry, lambda changed: self.pole(changed) <= pole)
         return self._unless_spoilt(plain, program)
 
     def size_of(self, program: Program) -> int:
@@ -89,8 +94,8 @@ class Finisher:
     def _is_allowed(self, candidate: Candidate) -> bool:
         return self.limit is None or self.size_of(candidate.program) <= self.limit
 
-    def has_pole(self, program: Program) -> bool:
-        return self.search.ranges.value(program) is POLE
+    def pole(self, program: Program) -> Pole:
+        return self.search.poles.of(program)
 
     def _candidate(self, program: Program, terms: list[Program], loss: str) -> Candidate | None:
         dataset = self.weighted[loss]
@@ -110,14 +115,14 @@ class Finisher:
         if self.size_of(program) > self.largest:
             return None
         candidate = self.criterion.candidate(program, terms, loss)
-        sound = candidate.fitted < tuning.NO_FLUKE or not self.has_pole(program)
-        return candidate if sound and candidate.fitted < math.inf else None
+        error = candidate.fitted
+        is_sound = error < tuning.NO_FLUKE or self.pole(program) <= tolerated(error)
+        return candidate if is_sound and error < math.inf else None
 
     def line(self, variables: list[Program], loss: str) -> Candidate:
-        program = self.straight(variables, self.weighted[loss])
-        return self.criterion.candidate(program, variables, loss, is_line=True)
+        return self.criterion.line(self.straight(variables, self.weighted[loss]), variables, loss)
 
-    def straight(self, variables: list[Program], dataset: Dataset) -> Program:
+    def straight(self, variables: list[Program], dataset: Dataset) -> Line:
         return straight_line(dataset, variables, self.hurry)
 
     def _sums(self, records: Sequence[Record]) -> Iterator[Candidate | None]:
@@ -196,9 +201,12 @@ class Finisher:
             )
             loss = "relative" if self.criterion.is_relative(absolute, relative) else "mse"
         found = [candidate for candidate in found if candidate.loss == loss]
-        for candidate, luck in zip(found, self.criterion.luck(found, lines[loss]), strict=True):
+        line, simplest = lines[loss], found[0]
+        for candidate, luck in zip(found, self.criterion.luck(found, line), strict=True):
             candidate.length += luck
-        return [lines[loss], *found]
+        for candidate in [line, *found]:
+            candidate.length += self.criterion.fluke(candidate, simplest)
+        return [line, *found]
 
     def _under_other_losses(self, candidates: list[Candidate]) -> Iterator[Candidate]:
         for loss in self.losses:
@@ -227,21 +235,23 @@ class Finisher:
             del kept[max(ratios, key=ratios.__getitem__)]
         return list(dict.fromkeys([chosen, candidates[0], *kept]))
 
-    def polished(self, candidate: Candidate, rows: Dataset, urgent: bool) -> Program:
+    def polished(self, candidate: Candidate, rows: Dataset, urgent: bool) -> Polished:
         """With its constants fitted to all the `rows`, and then made plain."""
-        program, dataset = candidate.program, rows
+        program, dataset, is_shrunk = candidate.program, rows, False
         if candidate.loss == "relative":
             # Weights from the targets would favour the rows that noise has made small.
             ratios = np.nan_to_num(rows.tuner.values([program])[0] / rows.data.targets, nan=1.0)
             ratios = ratios.clip(1 / tuning.FARTHEST_RATIO, tuning.FARTHEST_RATIO)
             dataset = rows.under("relative", ratios * rows.data.targets)
         if candidate.is_line:
-            program = self.straight(candidate.terms, dataset)
+            program, slopes_length = self.straight(candidate.terms, dataset)
+            is_shrunk = slopes_length is not None
         elif urgent or not self.hurry():
             program = self._refitted(
                 program, dataset, tuning.LAST_FIT if urgent else tuning.QUICK_FIT
             )
-        if (self.hurry() and not urgent) or program.size > 4 * tuning.LARGEST_FORMULA:
-            return program
+        if self.hurry() and not urgent:
+            return Polished(program, is_shrunk)
         baseline = (candidate.is_line or program.size == 1) and candidate.fitted > tuning.NO_FLUKE
-        return self.plainer(program, dataset, (lambda: True) if baseline else self.hurry)
+        plain = self.plainer(program, dataset, (lambda: True) if baseline else self.hurry)
+        return Polished(plain, is_shrunk)

@@ -79,10 +79,8 @@ def learn(
         with ONE_THREAD, np.errstate(all="ignore"):
             found = fit_formula(training, vocabulary, effort, host)
         entries = {
-            id(formula): Entry(
-                model(formula.datum), formula.validation, formula.is_line, formula.length
-            )
-            for formula in found.front
+            id(f): Entry(model(f.datum), f.validation, f.is_line, f.length, is_shrunk=f.is_shrunk)
+            for f in found.front
         }
         return learned_from(list(entries.values()), entries[id(found.chosen)], [found])
     with ONE_THREAD, np.errstate(all="ignore"):

@@ -67,6 +67,7 @@ class Entry(NamedTuple):
     is_line: bool
     length: float = 0.0  # its description length, by which the front's formulas are compared
     template: Template | None = None  # if it is the user's form
+    is_shrunk: bool = False  # it is a line, whose slopes were pulled toward zero
 
 
 @dataclass

@@ -128,5 +128,7 @@ def fit_table(table: Table, options: Options, host: Host) -> Summary:
             given_the_form=estimates.given_the_form,
             max_size=options.max_size,
         )
+        if notice := summary.unanswered_notice():
+            host.notice(notice)
         _tell_of_test_rows(summary, host)
     return summary

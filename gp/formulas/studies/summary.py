@@ -15,7 +15,7 @@ from gp.formulas.models.model import Model
 from gp.formulas.rows.training import Constant, Entry, Learned
 from gp.formulas.studies.scores import Scores, quality, scores_of, spans_decades
 from gp.formulas.studies.study import Study
-from gp.tables.messages import counted
+from gp.tables.messages import counted, listed
 
 _NOISES = {
     "mse": "The fit assumed noise of the same size in every row.",
@@ -188,6 +188,19 @@ class Summary:
             f"the formula's constants and scores leave out the {counted(self.rows_lost, 'row')} "
             f"in which {' or '.join(columns)} {lacking}"
         )
+
+    def unanswered_notice(self) -> str | None:
+        """Of the classes that a classifier gives for none of the training rows."""
+        confusion = self.chosen.train_scores.confusion
+        if confusion is None or self.found_no_relation:
+            return None
+        counts = np.array(confusion)
+        missed = np.flatnonzero(counts.any(axis=1) & ~counts.any(axis=0)).tolist()
+        if not missed:
+            return None
+        names = listed([self.study.classes[at] for at in missed])
+        remedy = "a larger size limit" if self.max_size else "class weights"
+        return f"on the training rows, the classifier never answers {names}; {remedy} may help"
 
     def effort(self) -> str:
         learned = self.learned

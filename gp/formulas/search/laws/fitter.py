@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gp.evaluation.intervals import POLE
 from gp.fitness.constants import Tape, with_constants
 from gp.fitness.rows import Floats
 from gp.formulas import tuning
 from gp.formulas.algebra.dataset import Dataset
 from gp.formulas.algebra.length import Symbols, digits, misfit, uncertainty
 from gp.formulas.algebra.noise import relative_factors
+from gp.formulas.algebra.poles import Pole, tolerated
 from gp.formulas.search.laws.archive import Archive, Law
 from gp.formulas.search.laws.shapes import Shapes
 from gp.formulas.search.laws.solver import solve
@@ -67,8 +67,8 @@ class LawFitter:
         terms = [self.shapes.bare(term) for term in self.shapes.terms(program)]
         return Shape(self.shapes.weighted(terms), terms)
 
-    def is_smooth(self, program: Program) -> bool:
-        return self.dataset.smooth_ranges.value(program) is not POLE
+    def pole(self, program: Program) -> Pole:
+        return self.dataset.poles_and_cusps.of(program)
 
     def _shape(self, program: Program) -> Shape | None:
         try:
@@ -132,4 +132,5 @@ class LawFitter:
         if not length < bar:
             return None
         program = self._program(shape, solution)
-        return Law(length, error, loss, program) if self.is_smooth(program) else None
+        is_sound = self.pole(program) <= tolerated(error)
+        return Law(length, error, loss, program) if is_sound else None

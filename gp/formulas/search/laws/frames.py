@@ -15,6 +15,7 @@ import numpy as np
 
 from gp.formulas import tuning
 from gp.formulas.algebra.dataset import Dataset
+from gp.formulas.algebra.poles import Pole
 from gp.formulas.search.laws.archive import Law
 from gp.formulas.search.laws.fitter import LawFitter, Shape
 from gp.formulas.search.laws.search import LawSearch, Parents
@@ -55,11 +56,11 @@ class FramedFitter(LawFitter):
 
     @cached_property
     def _has_own_pole(self) -> bool:
-        return not any(LawFitter.is_smooth(self, p) for p in self.frame.programs(self.dataset))
+        return all(LawFitter.pole(self, p) for p in self.frame.programs(self.dataset))
 
-    def is_smooth(self, program: Program) -> bool:
+    def pole(self, program: Program) -> Pole:
         parts = program.args if self._has_own_pole else (program,)
-        return all(LawFitter.is_smooth(self, part) for part in parts)
+        return max(LawFitter.pole(self, part) for part in parts)
 
 
 class FramedSearch(LawSearch):
