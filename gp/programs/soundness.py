@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from gp.programs.binders import Request
 from gp.programs.errors import ClauseError
@@ -60,8 +60,19 @@ def _stems_from(instance: Primitive, declared: Primitive) -> bool:
     wanted = [declared.result.widened if instance.widened else declared.result, *declared.operands]
     found = [instance.result, *instance.operands]
     alike = instance.kind == declared.kind and (instance.name is None) == (declared.name is None)
-    named = instance.name is declared.name or type(declared.name) is not Symbol
-    return alike and named and len(found) == len(wanted) and all(map(matches, wanted, found))
+    return alike and len(found) == len(wanted) and all(map(matches, wanted, found))
+
+
+def _unusable(primitives: PrimitiveSet, declared: Sequence[Primitive]) -> Iterator[Primitive]:
+    usable = _usable(primitives)
+    named: dict[Symbol, list[Primitive]] = {}
+    for instance in usable:
+        if type(instance.name) is Symbol:
+            named.setdefault(instance.name, []).append(instance)
+    for primitive in declared:
+        instances = named.get(primitive.name, []) if type(primitive.name) is Symbol else usable
+        if not any(_stems_from(instance, primitive) for instance in instances):
+            yield primitive
 
 
 def check(primitives: PrimitiveSet, declared: Sequence[Primitive]) -> None:
@@ -69,8 +80,7 @@ def check(primitives: PrimitiveSet, declared: Sequence[Primitive]) -> None:
     declared = [primitive for primitive in declared if primitive.binding != Request("self")]
     if all(primitive.operands for primitive in declared):
         raise ClauseError("terminals", "there must be at least one terminal")
-    usable = _usable(primitives)
-    unusable = [p for p in declared if not any(_stems_from(instance, p) for instance in usable)]
+    unusable = list(_unusable(primitives, declared))
     for primitive in unusable:
         if kind := _lacking(primitives, primitive):
             raise _lack(kind, primitive.name.name)
