@@ -193,21 +193,23 @@ class Tuner:
                 constants[:] = self._carried_on(tape, before, constants)
                 if hurry():
                     break
-        return constants
+            is_better = self._absolute_error(tape, constants) < self._absolute_error(tape, start)
+        return constants if is_better else start.copy()
+
+    def _absolute_error(self, tape: Tape, constants: Floats) -> float:
+        values = self.evaluate(tape, constants, slopes=False)[0][0]
+        return float(
+            np.abs(self.data.targets - values) / self.spread @ (self.roots * self.spread) ** 2
+        )
 
     def _carried_on(self, tape: Tape, before: Floats, after: Floats) -> Floats:
         """The step, doubled for as long as that cuts the absolute errors.
 
         A row that is fitted closely gets a large weight, which makes steps far too short.
         """
-
-        def error(constants: Floats) -> float:
-            values = self.evaluate(tape, constants, slopes=False)[0][0]
-            return float(np.abs(self.data.targets - values) @ self.roots**2)
-
-        least = error(after)
-        while (found := error(further := after + (after - before))) < least:
-            after, least = further, found
+        least = self._absolute_error(tape, after)
+        while (error := self._absolute_error(tape, further := after + (after - before))) < least:
+            after, least = further, error
         return after
 
     def tune(

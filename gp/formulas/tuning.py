@@ -20,7 +20,7 @@ FEWEST_BLOCKS = 10  # groups or settings of the inputs, for some of them to be h
 CLOSE_REPLICATES, REPLICATES = 0.1, 3
 # With fewer rows than this for each input, the straight line's slopes may be shrunk toward zero.
 # That is done under squared errors, so absolute ones put it off for as long as they can.
-ROWS_PER_SLOPE = {"mse": 5, "mae": 2, "classes": 10}
+ROWS_PER_SLOPE = {"mse": 5, "mae": 1.3, "classes": 10}
 
 # Description length, in nats.
 VARIABLE_COST = 1.0  # or the logarithm of how many there are, if that is more
@@ -34,6 +34,7 @@ LEAST_DIGITS = 1.0  # for one constant
 # Under absolute errors a row counts for at most so many times the mean, which takes some rounds to
 # settle, and stays above this share of the plain mean.
 OUTLIER, CAPPINGS, LEAST_CAPPED = 5.0, 20, 1e-4
+TIED = 0.25  # the share of the rows with one target, past which the others are not such outliers
 USUAL_INFLUENCE = 0.15  # of the largest or the target's spread; a smaller constant costs no less
 LINE_COST = 2.0  # for the whole shape of the straight line, which no search chose
 CURVE_COST = 1.0  # for joining a curved term to it, beside that term's own symbols

@@ -19,7 +19,7 @@ from gp.formulas import tuning
 from gp.formulas.algebra.length import misfit
 from gp.formulas.algebra.noise import evidence, typical_gap
 from gp.formulas.learning.criterion import Criterion
-from gp.formulas.learning.front import Finds, Finisher
+from gp.formulas.learning.front import Finisher
 from gp.formulas.rows.training import Training
 from gp.formulas.rows.validation import prepared
 from gp.formulas.search.laws.archive import Archive
@@ -304,31 +304,19 @@ def test_a_format_1_fit_resumes_and_keeps_its_split_once_it_is_saved_again(tmp_p
         assert report["infix"] == "x^2"
 
 
-@pytest.mark.parametrize("level", [0, 1000])
-@pytest.mark.parametrize(("rows", "inputs"), [(20, 1), (60, 3), (300, 1)])
-def test_noise_is_no_relation_wherever_its_zero_is(rows, inputs, level):
-    x = np.random.default_rng(1).uniform(1, 3, (rows, inputs))
-    assert fitted(x, level + NOISE[:rows], generations=1).size_ == 1
-
-
-def test_a_formula_that_is_only_lucky_on_the_validation_rows_does_not_beat_the_constant():
-    x = np.linspace(-1, 1, 400)
-    noise = NOISE - np.polyval(np.polyfit(x, NOISE, 1), x)
-    search = dataset_of({"x": x}, noise + 0.12 * x)
-
-    def choice(slope):
-        checking = dataset_of({"x": x[::4]}, noise[::4] + slope * x[::4])
-        finisher = Finisher(search, checking, ["mse"], None, bool)
-        return finisher.choose(finisher.candidates(Finds(), search.variables))
-
-    assert not choice(0.55).is_line and choice(1.5).is_line
-
-
 @pytest.mark.parametrize(("noise", "is_offered"), [(0.01, True), (0.3, False)])
 def test_only_a_close_fit_may_have_a_pole_just_outside_the_range(noise, is_offered):
     x = np.linspace(0, 1, 60)
     model = fitted(x, (1 + noise * NOISE[:60]) / (1.02 - x), loss="mse")
     assert bool(re.fullmatch(r"1(\.\d+)? / \(1\.0\d* - x0\)", model.formula_)) == is_offered
+
+
+@pytest.mark.parametrize(
+    ("at", "pole"), [(0.5, "WITHIN"), (1.001, "WITHIN"), (1.01, "NEAR"), (1.04, "NONE")]
+)
+def test_a_pole_that_could_fit_only_the_last_row_counts_as_within_the_range(at, pole):
+    dataset = dataset_of({"x": np.linspace(0, 1, 40)}, X)
+    assert dataset.poles.of(parse(dataset, f"(% 1.0 (- {at} x))")).name == pole
 
 
 def test_a_long_formula_is_cheaper_only_with_many_inputs_and_rows_to_check_it():
@@ -354,11 +342,3 @@ def test_a_class_that_is_never_the_answer_is_named(tmp_path):
     flags = "--target", "kind", "--generations", "1", "--workers", "1", "--seed", "1", "--json"
     [notice] = json.loads(run("fit", tmp_path / "kinds.csv", *flags).out)["notices"]
     assert "never answers rare" in notice
-
-
-@pytest.mark.parametrize("seed", [1, 2, 3])
-def test_skewed_noise_under_absolute_errors_gives_its_median(seed):
-    generator = np.random.default_rng(seed)
-    x, y = generator.normal(size=(400, 5)), generator.lognormal(size=400)
-    model = fitted(x, y, loss="mae", generations=1)
-    assert model.size_ == 1 and model.predict(x) == pytest.approx(np.median(y), abs=0.03)

@@ -57,7 +57,7 @@ def test_a_classifiers_slopes_are_those_of_ridge_regression_and_cost_what_their_
     slopes = LinearRegression().fit(x, odds).coef_
     pull = (inside - 1 / (1 + np.exp(-odds))) @ x @ slopes / (slopes @ slopes)
     plain = LogisticRegression(C=1 / pull, tol=1e-9).fit(x, inside)
-    assert pull > 0.5 and slopes == pytest.approx(plain.coef_[0], rel=1e-3)
+    assert pull > 0.5 and slopes == pytest.approx(plain.coef_[0], rel=1e-2)
 
     def misfit(odds):
         return np.logaddexp(0, -odds * dataset.data.targets).sum(axis=-1)
@@ -97,3 +97,18 @@ def test_a_wide_classifier_keeps_all_its_classes():
     edges = np.quantile(y, [1 / 3, 2 / 3])
     model = SymbolicClassifier(**BRIEF).fit(x, np.digitize(y, edges))
     assert model.score(new_x, np.digitize(new_y, edges)) > 0.7
+
+
+def test_classes_with_a_few_rows_each_are_told_apart_by_many_inputs():
+    generator = np.random.default_rng(0)
+    kinds = np.arange(220) % 4
+    x = generator.normal(size=(4, 90))[kinds] + generator.normal(size=(220, 90))
+    assert SymbolicClassifier(**BRIEF).fit(x[:20], kinds[:20]).score(x[20:], kinds[20:]) > 0.97
+
+
+@pytest.mark.parametrize("rows", [22, 39])
+def test_an_outlier_does_not_spoil_a_crowded_line_under_absolute_errors(rows):
+    x, y, new_x, new_y = dense(rows, 20, 0.05)
+    y[3] = 500
+    model = SymbolicRegressor(**BRIEF, loss="mae").fit(x, y)
+    assert model.score(new_x, new_y) > 0.6

@@ -66,6 +66,15 @@ class Dataset:
     def evidence(self) -> float:
         return evidence(self.data, self.loss == "classes")
 
+    @cached_property
+    def centre(self) -> float:
+        """The constant with the least error."""
+        targets = self.data.targets
+        if not self.absolute:
+            return float(targets @ self.shares)
+        order = np.argsort(targets)
+        return float(targets[order[np.searchsorted(self.shares[order].cumsum(), 0.5)]])
+
     def under(self, loss: str, sizes: Floats | None = None) -> Dataset:
         """The same rows, weighted if the loss is relative: to `sizes`, or else to the targets."""
         if loss != "relative":
@@ -83,7 +92,7 @@ class Dataset:
 
     @cached_property
     def poles_and_cusps(self) -> Poles:
-        return Poles(self.tuner.routines, self.poles.within.inputs, cusps=True)
+        return Poles(self.tuner.routines, self.poles.box, cusps=True)
 
     def term(self, text: str) -> Program:
         """Islands remember terms as text, and the same ones come up again and again."""

@@ -10,8 +10,10 @@ import numpy as np
 
 from gp.fitness.constants import exponent_of
 from gp.fitness.linear import least_squares
+from gp.fitness.rows import Floats
 from gp.formulas import tuning
 from gp.formulas.algebra.dataset import Dataset
+from gp.formulas.algebra.noise import tied_step, typical_gap
 from gp.formulas.algebra.ridge import shrunk
 from gp.programs.declarations import built_in_name
 from gp.programs.program import Program, nodes
@@ -43,8 +45,17 @@ def is_crowded(dataset: Dataset, slopes: int) -> bool:
     return slopes > tuning.FEW_INPUTS and dataset.tuner.rows < needed
 
 
+def _tamed(dataset: Dataset) -> Floats:
+    """The targets, with the median for each outlier. A crowded line could pass through any."""
+    targets, shares = dataset.data.targets, dataset.shares
+    gaps = np.abs(targets - dataset.centre)
+    reach = tuning.OUTLIER * typical_gap(gaps, shares, tied_step(targets, shares))
+    return np.where(gaps > reach, dataset.centre, targets)
+
+
 def straight_line(dataset: Dataset, variables: list[Program], hurry: Callable[[], bool]) -> Line:
-    targets = dataset.data.targets
+    shrinks = is_crowded(dataset, len(variables))
+    targets = _tamed(dataset) if shrinks and dataset.absolute else dataset.data.targets
     inputs = dataset.data.inputs[[dataset.tuner.columns[variable.value] for variable in variables]]
     # In units that bring each column near 1, where nothing overflows.
     exponents, unit = (
@@ -60,7 +71,7 @@ def straight_line(dataset: Dataset, variables: list[Program], hurry: Callable[[]
     inputs /= scales[:, None]
     inputs *= roots
     centred = (targets - level) * roots
-    ridge = shrunk(inputs, centred, dataset.evidence) if is_crowded(dataset, len(inputs)) else None
+    ridge = shrunk(inputs, centred, dataset.evidence) if shrinks else None
     scaled = (ridge.slopes if ridge else least_squares(inputs.T, centred, 1e-10)) / scales
     slopes = np.ldexp(scaled, unit - exponents)
     lost = ~np.isfinite(slopes) | (slopes == 0)  # no float is so large, or so small

@@ -52,15 +52,26 @@ def relative_sizes(targets: Floats, fitted: Floats, repeats: Floats) -> Floats:
     return 1 / relative_factors(fitted if is_usable else targets, repeats / repeats.sum())
 
 
-def typical_gap(gaps: Floats, shares: Floats) -> float:
+def typical_gap(gaps: Floats, shares: Floats, least_cap: float = 0.0) -> float:
     """The mean absolute error, in which no row counts for more than a few times that mean.
 
     Otherwise outliers would swamp it, and a formula would be paid for chasing them.
     """
     plain = mean = float(gaps @ shares)
     for _ in range(tuning.CAPPINGS):
-        mean = float(np.minimum(gaps, tuning.OUTLIER * mean) @ shares)
+        mean = float(np.minimum(gaps, max(tuning.OUTLIER * mean, least_cap)) @ shares)
     return max(mean, tuning.LEAST_CAPPED * plain)
+
+
+def tied_step(targets: Floats, shares: Floats) -> float:
+    """If many targets have one value, as counts do, how far from it the others typically are.
+
+    Those are no outliers, however exactly a formula fits the ties.
+    """
+    values, which = np.unique(targets, return_inverse=True)
+    masses = np.bincount(which, shares)
+    gaps = np.abs(targets - values[masses.argmax()])
+    return float(np.median(gaps[gaps > 0])) if masses.max() > tuning.TIED and gaps.any() else 0.0
 
 
 def losses_for(loss: str, targets: Floats) -> list[str]:

@@ -13,7 +13,8 @@ from gp.formulas import tuning
 from gp.programs.program import Program
 from sexpr.values.data import Symbol
 
-MARGIN = 0.03  # of each input's range, beyond either end
+# Shares of each input's range, beyond either end. A pole any nearer could serve to fit the last row.
+MARGIN, LEAST_MARGIN = 0.03, 0.003
 
 
 class Pole(IntEnum):
@@ -31,10 +32,10 @@ def input_box(inputs: Floats) -> list[Interval]:
     return list(zip(inputs.min(axis=1).tolist(), inputs.max(axis=1).tolist(), strict=True))
 
 
-def _with_margin(bounds: Interval) -> Interval:
+def _with_margin(bounds: Interval, margin: float) -> Interval:
     """Though never across zero."""
     low, high = bounds
-    extra = MARGIN * (high - low)
+    extra = margin * (high - low)
     return (
         max(low - extra, 0.8 * low) if low >= 0 else low - extra,
         min(high + extra, 0.8 * high) if high <= 0 else high + extra,
@@ -53,9 +54,11 @@ class Poles:
         self, routines: Routines, box: Mapping[Symbol, Interval], cusps: bool = False
     ) -> None:
         algebra = {**INTERVALS, "safe-sqrt": _smooth_root} if cusps else INTERVALS
-        wider = {name: _with_margin(bounds) for name, bounds in box.items()}
-        self.within = Calculator(routines, algebra, box)
-        self.near = Calculator(routines, algebra, wider)
+        self.box = box
+        self.within, self.near = (
+            Calculator(routines, algebra, {x: _with_margin(box[x], margin) for x in box})
+            for margin in (LEAST_MARGIN, MARGIN)
+        )
 
     def of(self, program: Program) -> Pole:
         if self.near.value(program) is not POLE:

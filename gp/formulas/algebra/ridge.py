@@ -32,7 +32,7 @@ def shrunk(inputs: Floats, targets: Floats, rows: float) -> Shrunk | None:
         return None
     sizes[sizes == 0] = np.inf
     inputs = inputs / sizes[:, None]
-    variances, components = _components(inputs)
+    variances, components = principal_components(inputs)
     along = components @ targets
     outside = float(np.sum((targets - along @ components) ** 2))
     unfitted = PULLS[:, None] / (PULLS[:, None] + variances)  # the share of each component
@@ -48,7 +48,7 @@ def shrunk(inputs: Floats, targets: Floats, rows: float) -> Shrunk | None:
     return Shrunk(slopes, float(rows / 2 * np.log(total / error) - saving))
 
 
-def _components(inputs: Floats) -> tuple[Floats, Floats]:
+def principal_components(inputs: Floats) -> tuple[Floats, Floats]:
     """The variances of the principal components, and for each its values, of length 1."""
     is_wide = len(inputs) > inputs.shape[1]
     variances, vectors = np.linalg.eigh(inputs.T @ inputs if is_wide else inputs @ inputs.T)

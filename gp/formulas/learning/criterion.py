@@ -23,7 +23,7 @@ from gp.formulas.algebra.length import (
     written_digits,
 )
 from gp.formulas.algebra.line import Line, is_straight
-from gp.formulas.algebra.noise import favours_relative, relative_factors, typical_gap
+from gp.formulas.algebra.noise import favours_relative, relative_factors, tied_step, typical_gap
 from gp.formulas.rows.nearby import nearby
 from gp.programs.program import Program
 
@@ -58,7 +58,7 @@ class Criterion:
         self.checking = checking
         self.compares_noise = compares_noise
         self.symbols = Symbols(search.primitives)
-        self._validation_rows = tuning.VALIDATION_WEIGHT * search.evidence  # that they count as
+        self.validation_rows = tuning.VALIDATION_WEIGHT * search.evidence  # that they count as
 
     def _factors(self, rows: Dataset, values: Floats, loss: str) -> Floats | float:
         """What turns a row's error into units of the search's spread, under that loss.
@@ -75,10 +75,14 @@ class Criterion:
         gaps: Floats = np.abs(values - rows.data.targets) * self._factors(rows, values, loss)
         return gaps
 
+    @cached_property
+    def _tied_step(self) -> float:
+        return tied_step(self.search.data.targets, self.search.shares) / self.search.spread
+
     def error(self, rows: Dataset, values: Floats, loss: str) -> float:
         gaps = self._gaps(rows, values, loss)
         error = float(
-            np.square(typical_gap(gaps, rows.shares))
+            np.square(typical_gap(gaps, rows.shares, self._tied_step))
             if loss == "mae"
             else gaps * gaps @ rows.shares
         )
@@ -154,7 +158,7 @@ class Criterion:
         if rows := self.checking:
             values = rows.tuner.values([candidate.program])[0]
             candidate.checked = self.error(rows, values, candidate.loss)
-            candidate.length += self._validation_rows * self.surprise(candidate.checked)
+            candidate.length += self.validation_rows * self.surprise(candidate.checked)
         if math.isnan(candidate.length):
             candidate.length = math.inf
         return candidate
@@ -186,17 +190,6 @@ class Criterion:
             Candidate(program, variables, loss, length + fit.misfit, fit.error, fit.error, True)
         )
 
-    def fluke(self, candidate: Candidate, simplest: Candidate) -> float:
-        """What it gains from the validation rows' extra weight, if it beats `simplest` by no more.
-
-        That weight helps to choose among relations, but is no evidence that there is one.
-        """
-        if self.checking is None or not candidate.length < simplest.length:
-            return 0.0
-        lead = self.surprise(simplest.checked) - self.surprise(candidate.checked)
-        gain = (self._validation_rows - self.checking.evidence) * lead
-        return gain if candidate.length + gain > simplest.length else 0.0
-
     def luck(self, candidates: list[Candidate], line: Candidate) -> list[float]:
         """For each, the part of its lead over the line on the validation rows that may be noise.
 
@@ -217,7 +210,7 @@ class Criterion:
                 return 0.0
             leads = baseline - surprises(candidate)
             error = float(np.linalg.norm((leads - leads @ rows.shares) * rows.shares))
-            return self._validation_rows * min(lead, error)
+            return self.validation_rows * min(lead, error)
 
         return [luck_of(candidate) for candidate in candidates]
 

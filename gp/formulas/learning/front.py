@@ -16,6 +16,7 @@ from gp.formulas.algebra.poles import Pole, tolerated
 from gp.formulas.algebra.snapping import snapped
 from gp.formulas.learning.amendments import amendments, without_outliers
 from gp.formulas.learning.criterion import Candidate, Criterion
+from gp.formulas.learning.flukes import Flukes
 from gp.formulas.search.laws.archive import Law, by_length
 from gp.formulas.search.laws.shapes import Shapes
 from gp.formulas.search.sums.records import Record, formulas_of, pareto
@@ -60,6 +61,7 @@ class Finisher:
         losses: Sequence[str],
         limit: int | None,
         hurry: Callable[[], bool],
+        error_bars: bool = False,
     ) -> None:
         self.search = search
         self.checking = checking
@@ -67,6 +69,7 @@ class Finisher:
         self.limit = limit  # the user's, on the size of the choice
         self.largest = limit or tuning.LARGEST_FORMULA
         self.hurry = hurry
+        self.error_bars = error_bars  # the weights come from them
         self.weighted = {loss: search.under(loss) for loss in losses}
         self.criterion = self.kind(search, checking, compares_noise=len(losses) > 1)
 
@@ -179,7 +182,7 @@ class Finisher:
 
     def simplest(self) -> list[Program]:
         """What there is to choose from, whatever the search found."""
-        return [self.search.builder.program(self.search.data.targets @ self.search.shares)]
+        return [self.search.builder.program(self.search.centre)]
 
     def candidates(self, finds: Finds, variables: list[Program]) -> list[Candidate]:
         """All under the loss that gives the shortest description. The straight line is first."""
@@ -204,8 +207,7 @@ class Finisher:
         line, simplest = lines[loss], found[0]
         for candidate, luck in zip(found, self.criterion.luck(found, line), strict=True):
             candidate.length += luck
-        for candidate in [line, *found]:
-            candidate.length += self.criterion.fluke(candidate, simplest)
+        Flukes(self.criterion, simplest, self.error_bars).discount([line, *found])
         return [line, *found]
 
     def _under_other_losses(self, candidates: list[Candidate]) -> Iterator[Candidate]:

@@ -58,7 +58,8 @@ def heeding_error_bars(training: Training, effort: Effort) -> tuple[Training, Ef
     data, loss = training.data, "mse" if effort.loss == "auto" else effort.loss
     if loss == "mae":  # an absolute error counts in bars, not their squares
         data = data._replace(weights=np.sqrt(data.weights))
-    return replace(training, data=data, error_bars=False), replace(effort, loss=loss)
+    training = replace(training, data=data, error_bars=False, precise=True)
+    return training, replace(effort, loss=loss)
 
 
 def learn(

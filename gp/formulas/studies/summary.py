@@ -164,6 +164,7 @@ class Summary:
         if not self.found_no_relation:
             return None
         within = f" within {self.max_size:,} nodes" if self.max_size else ""
+        within += " under these class weights" if self.study.training.class_weights else ""
         return (
             f"No relation was found{within}: no formula predicts {self.target_name} "
             "better than a constant, beyond what luck explains."
