@@ -198,9 +198,8 @@ class Tuner:
 
     def _absolute_error(self, tape: Tape, constants: Floats) -> float:
         values = self.evaluate(tape, constants, slopes=False)[0][0]
-        return float(
-            np.abs(self.data.targets - values) / self.spread @ (self.roots * self.spread) ** 2
-        )
+        gaps = np.abs(self.data.targets - values) / self.spread
+        return float(np.average(gaps, weights=self.data.weights))
 
     def _carried_on(self, tape: Tape, before: Floats, after: Floats) -> Floats:
         """The step, doubled for as long as that cuts the absolute errors.

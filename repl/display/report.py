@@ -103,7 +103,7 @@ def _constants(summary: Summary) -> str:
         _table([head, *rows[at : at + length]], "constants") for at in range(0, len(rows), length)
     ]
     remarks = [f"{note[0].upper()}{note[1:]}." for note in summary.notes]
-    if rows and summary.given_the_form:
+    if summary.given_the_form and any(error is not None for _, _, error in summary.constants):
         remarks.insert(
             0, "The errors are given this form, which was itself chosen to suit the data."
         )

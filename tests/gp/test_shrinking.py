@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
@@ -12,6 +13,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from gp import SymbolicClassifier, SymbolicRegressor
 from gp.formulas.algebra.ridge import AS_LIKELY, PULLS, shrunk
 from gp.formulas.learning.logistic import logistic
+from tests.gp.modelling import run
 from tests.gp.shaping import dataset_of
 
 BRIEF = {"generations": 1, "population": 40, "islands": 1, "random_state": 1}
@@ -112,3 +114,11 @@ def test_an_outlier_does_not_spoil_a_crowded_line_under_absolute_errors(rows):
     y[3] = 500
     model = SymbolicRegressor(**BRIEF, loss="mae").fit(x, y)
     assert model.score(new_x, new_y) > 0.6
+
+
+def test_a_shrunk_line_is_printed_with_a_reason_in_place_of_its_errors(tmp_path):
+    x, y, _, _ = dense(16, 16, 0.3)
+    pd.DataFrame(x).add_prefix("x").assign(y=y).to_csv(tmp_path / "wide.csv", index=False)
+    flags = "--target", "y", "--generations", "1", "--workers", "1", "--seed", "1"
+    out = run("fit", tmp_path / "wide.csv", *flags, "--pick", "line").out
+    assert "shrunk toward zero" in out and "±" not in out

@@ -58,7 +58,7 @@ def _formula(summary: Summary) -> list[str]:
 
 
 def _searched_constants(summary: Summary) -> list[str]:
-    if not summary.constants:
+    if all(constant.error is None for constant in summary.constants):
         return []
     shown = summary.constants[:MOST_CONSTANTS]
     items = [with_error(value, error).replace(" ", _GLUE) for _, value, error in shown]
