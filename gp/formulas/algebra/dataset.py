@@ -72,8 +72,7 @@ class Dataset:
         targets = self.data.targets
         if not self.absolute:
             return float(targets @ self.shares)
-        order = np.argsort(targets)
-        return float(targets[order[np.searchsorted(self.shares[order].cumsum(), 0.5)]])
+        return float(np.quantile(targets, 0.5, weights=self.shares, method="inverted_cdf"))
 
     def under(self, loss: str, sizes: Floats | None = None) -> Dataset:
         """The same rows, weighted if the loss is relative: to `sizes`, or else to the targets."""

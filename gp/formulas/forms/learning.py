@@ -136,7 +136,8 @@ def learn_form(
         raise SchemeError("fit", f"a form gives numbers, but {training.target} holds classes")
     began, read = clock(), {*form.columns, *form.groups}
     positions = [at for at, entry in enumerate(training.inputs) if entry.column in read]
-    training, effort = heeding_error_bars(_complete(training, positions), effort)
+    complete = _complete(training, positions)
+    training, effort = heeding_error_bars(complete, effort)
     random = np.random.default_rng(host.seed % (1 << 64))
     work = Work(random, began + (effort.seconds or math.inf), host.interrupted)
     fits = _Fits(training, definitions)
@@ -150,7 +151,7 @@ def learn_form(
         raise _no_constants()
     chosen = fits.entry(fitted.template)
     plain = replace(effort, loss=fitted.loss, searches=False, max_size=None)
-    others = learn(training, functions, definitions, plain, host).front
+    others = learn(complete, functions, definitions, plain, host).front
     line = next(entry for entry in others if entry.is_line)._replace(
         validation=None, length=math.inf
     )

@@ -175,7 +175,7 @@ def fit_formula(
 
     def finisher_of(sample: Dataset, checking: Dataset | None) -> Finisher:
         losses = losses_for(effort.loss, data.targets)
-        return finisher(sample, checking, losses, effort.max_size, deadline, training.precise)
+        return finisher(sample, checking, losses, effort.max_size, deadline, training.error_bars)
 
     finishing = Finishing(gaps, held, dataset_of, finisher_of, vocabulary.taken)
     try:

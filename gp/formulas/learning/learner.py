@@ -50,7 +50,7 @@ def vocabulary_of(functions: Sequence[Primitive], definitions: Sequence[Value]) 
 
 
 def heeding_error_bars(training: Training, effort: Effort) -> tuple[Training, Effort]:
-    """With the weights and the loss that they call for, if there are any."""
+    """With the weights and the loss that they call for, if there are any. Apply it only once."""
     if not training.error_bars:
         return training, effort
     if effort.loss == "relative":
@@ -58,8 +58,7 @@ def heeding_error_bars(training: Training, effort: Effort) -> tuple[Training, Ef
     data, loss = training.data, "mse" if effort.loss == "auto" else effort.loss
     if loss == "mae":  # an absolute error counts in bars, not their squares
         data = data._replace(weights=np.sqrt(data.weights))
-    training = replace(training, data=data, error_bars=False, precise=True)
-    return training, replace(effort, loss=loss)
+    return replace(training, data=data), replace(effort, loss=loss)
 
 
 def learn(

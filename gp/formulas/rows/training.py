@@ -31,7 +31,6 @@ class Training:
     groups: NDArray[np.intp] | None = None  # rows with one number are validated on together
     in_order: bool = False  # the last rows are the ones to validate on
     error_bars: bool = False  # each weight is one over the square of the row's error bar
-    precise: bool = False  # the weights came from error bars, and have been made to suit the loss
     class_weights: Sequence[float] = ()  # how much more each class's rows count
 
 
